@@ -1,0 +1,1 @@
+//! The 64-lane SPIR-V engine of spvray.

@@ -1,0 +1,1 @@
+//! SPIR-V modules, read and reflected, for spvray.

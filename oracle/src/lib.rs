@@ -1,0 +1,1 @@
+//! Runs spvray jobs on Vulkan and judges the results.

@@ -1,0 +1,1 @@
+//! Job files, AmberScript, meshes and images, for spvray.
