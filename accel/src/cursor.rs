@@ -1,0 +1,250 @@
+//! One ray's traversal, as a series of short steps.
+//!
+//! A step takes what is on top of the stack and replaces it with what the ray meets inside. Steps are kept free of
+//! unpredictable branches, because `wave.rs` runs the same step for many rays in a row.
+
+use fearless_simd::{Level, prelude::*};
+use glam::Vec3A;
+
+use crate::cull::Rules;
+use crate::node::{Link, Node, SlabRay, tag};
+use crate::stack::Stack;
+use crate::triangle::ShearedRay;
+use crate::{Blas, Hit, Ray, Tlas, ray_flags, wave};
+
+/// The next step is named by the [`tag`] on top of the stack, or by this: test a triangle from the shortlist.
+pub(crate) const SHORTLIST: u8 = 5;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    Started,
+    Running,
+    #[default]
+    Ended,
+}
+
+/// A traversal that stops at each candidate needing a shader's decision. Reuse one from ray to ray: it then
+/// allocates nothing. From one [`start`](Self::start) to the next it must be given the same [`Tlas`].
+#[derive(Clone, Default)]
+pub struct Cursor {
+    ray: Ray,
+    phase: Phase,
+    committed: Option<Hit>,
+    /// What is left of the ray's interval, cut to the range that box tests need.
+    interval: [f32; 2],
+    stack: Stack,
+    /// Whether the stack may hold boxes beyond the committed hit.
+    stale: bool,
+    world: SlabRay,
+    /// The instance last entered, and the ray in its space.
+    instance: u32,
+    object: SlabRay,
+    sheared: ShearedRay,
+    /// The leaf last opened, and a bit for each of its triangles that awaits the exact test.
+    leaf: Link,
+    shortlist: u8,
+}
+
+impl Cursor {
+    /// Begins a new traversal, forgetting the last.
+    #[inline]
+    pub fn start(&mut self, ray: &Ray) {
+        self.ray = *ray;
+        self.phase = Phase::Started;
+        self.committed = None;
+    }
+
+    /// Finds the next non-opaque triangle or any box, committing opaque triangles on the way.
+    /// Returns `None` at the end, and ever after.
+    pub fn advance(&mut self, level: Level, tlas: &Tlas) -> Option<Hit> {
+        let mut candidate = [Hit::default()];
+        (wave::advance(level, tlas, std::slice::from_mut(self), 1, &mut candidate) != 0).then_some(candidate[0])
+    }
+
+    /// Closest-hit determination for a confirmed candidate; for a box, set `hit.t` first. Returns whether it became
+    /// the committed hit. It does not if it is out of range, or ties with a hit on a lower primitive.
+    #[inline]
+    pub fn commit(&mut self, hit: Hit) -> bool {
+        let closest = self.is_closest(&hit);
+        if closest {
+            self.accept(hit);
+        }
+        closest
+    }
+
+    /// Ends the traversal, keeping the committed hit.
+    #[inline]
+    pub fn end(&mut self) {
+        self.phase = Phase::Ended;
+    }
+
+    #[inline]
+    pub fn ended(&self) -> bool {
+        self.phase == Phase::Ended
+    }
+
+    #[inline]
+    pub fn committed(&self) -> Option<&Hit> {
+        self.committed.as_ref()
+    }
+
+    /// The committed hit's `t`, or the ray's `t_max` while there is none.
+    #[inline]
+    pub fn t_max(&self) -> f32 {
+        self.committed.map_or(self.ray.t_max, |hit| hit.t)
+    }
+
+    /// The ray as given to [`start`](Self::start).
+    #[inline]
+    pub fn ray(&self) -> &Ray {
+        &self.ray
+    }
+
+    /// The ray's interval is open for triangles and closed for boxes.
+    #[inline(always)]
+    fn is_closest(&self, hit: &Hit) -> bool {
+        let after_start = if hit.triangle { hit.t > self.ray.t_min && hit.t > 0.0 } else { hit.t >= self.ray.t_min };
+        after_start
+            && match &self.committed {
+                Some(best) => hit.t < best.t || hit.t == best.t && hit.rank() <= best.rank(),
+                None => hit.t < self.ray.t_max || hit.t == self.ray.t_max && !hit.triangle,
+            }
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, hit: Hit) {
+        self.committed = Some(hit);
+        self.interval[1] = hit.t.min(f32::MAX);
+        self.stale = true;
+        if self.ray.has(ray_flags::TERMINATE_ON_FIRST_HIT) {
+            self.end();
+        }
+    }
+}
+
+/// The steps. Each returns the name of the next.
+impl Cursor {
+    /// Picks the traversal up after [`Self::start`] or a candidate.
+    #[inline(always)]
+    pub(crate) fn resume<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
+        match self.phase {
+            Phase::Started => self.enter_top_level(tlas),
+            _ => self.after_candidate(simd),
+        }
+    }
+
+    #[inline(always)]
+    fn enter_top_level(&mut self, tlas: &Tlas) -> u8 {
+        let Ray { t_min, t_max, .. } = self.ray;
+        let (origin, direction) = (Vec3A::from(self.ray.origin), Vec3A::from(self.ray.direction));
+        if !(SlabRay::is_line(origin, direction) && t_min <= t_max) {
+            return tag::END;
+        }
+        self.phase = Phase::Running;
+        self.interval = [if t_min > 0.0 { t_min } else { 0.0 }, self.t_max().min(f32::MAX)];
+        (self.stale, self.shortlist) = (false, 0);
+        self.world = tlas.slab_ray(origin, direction);
+        self.stack.reset(tlas.depth);
+        self.stack.push(tlas.root);
+        tlas.root.tag()
+    }
+
+    #[inline(always)]
+    pub(crate) fn open_top_node<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
+        Self::open_node(simd, &mut self.stack, &tlas.nodes, &self.world, self.interval)
+    }
+
+    #[inline(always)]
+    pub(crate) fn open_bottom_node<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
+        Self::open_node(simd, &mut self.stack, &blas.nodes, &self.object, self.interval)
+    }
+
+    #[inline(always)]
+    fn open_node<S: Simd>(simd: S, stack: &mut Stack, nodes: &[Node], ray: &SlabRay, interval: [f32; 2]) -> u8 {
+        let node = &nodes[stack.pop().index()];
+        let (entry, exit) = ray.clip(simd, node, interval);
+        stack.push_children(simd, &node.children, entry, entry.simd_le(exit));
+        stack.peek().tag()
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter_instance(&mut self, tlas: &Tlas) -> u8 {
+        self.instance = self.stack.pop().index() as u32;
+        let (origin, direction) = tlas.object_line(self.instance, &self.ray);
+        self.object = SlabRay::new(origin, direction, 0.0);
+        self.sheared = ShearedRay::new(origin, direction);
+        let rules = tlas.rules(self.instance, &self.ray);
+        if !rules.masked() && SlabRay::is_line(origin, direction) {
+            let blas = self.blas(tlas);
+            for (root, triangle) in [(blas.box_root, false), (blas.triangle_root, true)] {
+                if root.tag() != tag::END && !rules.skips(triangle) {
+                    self.stack.push(root);
+                }
+            }
+        }
+        self.stack.peek().tag()
+    }
+
+    #[inline(always)]
+    pub(crate) fn open_leaf<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
+        self.leaf = self.stack.pop();
+        self.shortlist = self.sheared.shortlist(simd, blas.leaves.get(self.leaf));
+        self.next_step()
+    }
+
+    /// Tests one triangle. If a shader must judge it, it is returned, and no step follows until [`Self::resume`].
+    #[inline(always)]
+    pub(crate) fn test_triangle<S: Simd>(&mut self, simd: S, tlas: &Tlas, blas: &Blas) -> Result<u8, Hit> {
+        let (leaf, slot) = (blas.leaves.get(self.leaf), self.shortlist.trailing_zeros() as usize % 8);
+        self.shortlist &= self.shortlist - 1;
+        if let Some(intersection) = self.sheared.intersect(leaf, slot) {
+            let rules = self.rules(tlas);
+            let hit = rules.triangle_hit(leaf.id(slot), intersection);
+            if self.is_closest(&hit) && !rules.culls_face(&hit) && !rules.culls_opacity(&hit) {
+                if !hit.opaque {
+                    return Err(hit);
+                }
+                self.accept(hit);
+                return Ok(self.after_candidate(simd));
+            }
+        }
+        Ok(self.next_step())
+    }
+
+    /// A box is a child in its own right, so the node above has already tested it.
+    #[inline(always)]
+    pub(crate) fn offer_box(&mut self, tlas: &Tlas, blas: &Blas) -> Result<u8, Hit> {
+        let t = self.stack.entry().max(self.interval[0]);
+        let id = blas.boxes[self.stack.pop().index()];
+        let rules = self.rules(tlas);
+        let hit = rules.box_hit(id, t);
+        if rules.culls_opacity(&hit) { Ok(self.next_step()) } else { Err(hit) }
+    }
+
+    #[inline(always)]
+    fn after_candidate<S: Simd>(&mut self, simd: S) -> u8 {
+        if self.ended() {
+            return tag::END;
+        }
+        if std::mem::take(&mut self.stale) {
+            self.stack.prune(simd, self.interval[1]);
+        }
+        self.next_step()
+    }
+
+    #[inline(always)]
+    fn next_step(&self) -> u8 {
+        std::hint::select_unpredictable(self.shortlist != 0, SHORTLIST, self.stack.peek().tag())
+    }
+
+    #[inline(always)]
+    fn rules<'a>(&'a self, tlas: &'a Tlas) -> Rules<'a> {
+        tlas.rules(self.instance, &self.ray)
+    }
+
+    /// The bottom level of the instance last entered.
+    #[inline(always)]
+    pub(crate) fn blas<'a>(&self, tlas: &'a Tlas) -> &'a Blas {
+        tlas.instance(self.instance).blas.as_deref().expect("only active instances are in the tree")
+    }
+}

@@ -1,0 +1,132 @@
+//! Eight-wide nodes, and the test of a ray against their boxes.
+
+use fearless_simd::{f32x8, prelude::*};
+use glam::Vec3A;
+
+use crate::bounds::Bounds;
+
+pub(crate) const WIDTH: usize = 8;
+
+/// The most primitives or geometries in a bottom level, and the most instances in a top level.
+pub const MAX_PRIMITIVES: usize = 1 << 28;
+
+/// What a [`Link`] leads to.
+pub(crate) mod tag {
+    /// Nothing: the bottom of a stack, or a node's unused slot.
+    pub const END: u8 = 0;
+    pub const TOP_NODE: u8 = 1;
+    pub const INSTANCE: u8 = 2;
+    pub const BOTTOM_NODE: u8 = 3;
+    pub const BOX: u8 = 4;
+    /// A leaf of one triangle. The seven tags above it are leaves of two to eight.
+    pub const TRIANGLES: u8 = 8;
+}
+
+/// A [`tag`] in the low four bits, and above them an index into the array of such things.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Link(pub u32);
+
+impl Link {
+    pub fn new(tag: u8, index: usize) -> Self {
+        Self((index as u32) << 4 | u32::from(tag))
+    }
+
+    pub fn triangles(first: usize, count: usize) -> Self {
+        Self::new(tag::TRIANGLES + count as u8 - 1, first)
+    }
+
+    #[inline(always)]
+    pub fn tag(self) -> u8 {
+        self.0 as u8 & 15
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 >> 4) as usize
+    }
+
+    #[inline(always)]
+    pub fn triangle_count(self) -> usize {
+        (self.0 & 7) as usize + 1
+    }
+}
+
+#[derive(Clone)]
+#[repr(C, align(32))]
+pub(crate) struct Node {
+    /// By axis, then minimum or maximum, then child. An unused slot has an empty box, which no ray meets.
+    planes: [[[f32; WIDTH]; 2]; 3],
+    /// The bits of each child's [`Link`].
+    pub children: [u32; WIDTH],
+}
+
+impl Node {
+    pub const EMPTY: Self =
+        Self { planes: [[[f32::INFINITY; WIDTH], [f32::NEG_INFINITY; WIDTH]]; 3], children: [0; WIDTH] };
+
+    pub fn set(&mut self, slot: usize, bounds: Bounds, child: Link) {
+        for (axis, [min, max]) in self.planes.iter_mut().enumerate() {
+            (min[slot], max[slot]) = (bounds.min[axis], bounds.max[axis]);
+        }
+        self.children[slot] = child.0;
+    }
+}
+
+/// A ray prepared for box tests that err towards a hit.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SlabRay {
+    entry_origin: [f32; 3],
+    exit_origin: [f32; 3],
+    entry_scale: [f32; 3],
+    exit_scale: [f32; 3],
+    /// Whether the ray enters each axis's slab at its maximum.
+    backwards: [bool; 3],
+}
+
+impl SlabRay {
+    /// A distance to a plane is rounded in the reciprocal, in applying this, and in the subtraction: 1.5 EPSILON in
+    /// all, or 4.5 when the reciprocal is subnormal. The last rounding is monotonic, and so reorders nothing.
+    const SLACK: f32 = 5.0 * f32::EPSILON;
+
+    /// Whether the two describe a line. Only then may they be given to [`Self::new`].
+    #[inline(always)]
+    pub fn is_line(origin: Vec3A, direction: Vec3A) -> bool {
+        origin.is_finite() & direction.is_finite() & (direction != Vec3A::ZERO)
+    }
+
+    /// Every box is treated as larger by `padding` on each side.
+    #[inline(always)]
+    pub fn new(origin: Vec3A, direction: Vec3A, padding: f32) -> Self {
+        let reciprocal = Vec3A::ONE / direction;
+        let backwards = reciprocal.cmplt(Vec3A::ZERO);
+        let ahead = Vec3A::splat(padding).copysign(reciprocal);
+        // A ray that merely creeps along an axis must not enter that slab at infinity.
+        let finite = |v: Vec3A| v.max(Vec3A::MIN).min(Vec3A::MAX);
+        let entry_scale = Vec3A::select(direction.cmpeq(Vec3A::ZERO), reciprocal, finite(reciprocal));
+        Self {
+            entry_origin: finite(origin + ahead).to_array(),
+            exit_origin: finite(origin - ahead).to_array(),
+            entry_scale: (entry_scale * (1.0 - Self::SLACK)).to_array(),
+            exit_scale: (reciprocal * (1.0 + Self::SLACK)).to_array(),
+            backwards: backwards.into(),
+        }
+    }
+
+    /// Where the part of the ray within `interval` enters and leaves each child's box. It meets those that it enters
+    /// no later than it leaves. The interval must be finite, and start at +0 or later.
+    #[inline(always)]
+    pub fn clip<S: Simd>(&self, simd: S, node: &Node, interval: [f32; 2]) -> (f32x8<S>, f32x8<S>) {
+        let (mut entry, mut exit) = (f32x8::splat(simd, interval[0]), f32x8::splat(simd, interval[1]));
+        for axis in 0..3 {
+            let (planes, backwards) = (&node.planes[axis], self.backwards[axis]);
+            let near = f32x8::load_array_ref(simd, &planes[usize::from(backwards)]);
+            let far = f32x8::load_array_ref(simd, &planes[usize::from(!backwards)]);
+            let near = (near - self.entry_origin[axis]) * self.entry_scale[axis];
+            let far = (far - self.exit_origin[axis]) * self.exit_scale[axis];
+            // A ray lying in a plane gives 0 × ∞. These comparisons pass over that NaN on every instruction set.
+            entry = near.simd_gt(entry).select(near, entry);
+            exit = far.simd_lt(exit).select(far, exit);
+        }
+        (entry, exit)
+    }
+}
