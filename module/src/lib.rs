@@ -1,1 +1,27 @@
-//! SPIR-V modules, read and reflected, for spvray.
+//! SPIR-V modules, read and reflected.
+//!
+//! [`Module::read`] takes a binary or either text dialect and checks what later stages rely on: every instruction has
+//! the operands its grammar requires, every id is defined once, and types are finite. [`Module::interface`] says what
+//! an entry point needs from the host, [`Shapes`] how its types are laid out, and [`Module::locate`] where an
+//! instruction came from. This crate runs nothing and opens no file.
+
+mod decode;
+mod error;
+mod instruction;
+mod interface;
+mod module;
+mod scalar;
+mod shape;
+mod source;
+mod text;
+mod types;
+
+pub use error::{Error, Result};
+pub use instruction::{Id, Instruction};
+pub use interface::{DescriptorCount, DescriptorKind, Slot, Variable};
+pub use module::{Block, EntryPoint, Function, Module};
+pub use scalar::{Number, Scalar};
+pub use shape::{Form, Member, Packing, Sequence, Shape, Shapes};
+pub use source::{Line, Location, SourceFile, SourceLine};
+pub use spirv;
+pub use types::{ImageType, Type};

@@ -1,0 +1,188 @@
+//! Where instructions came from, by `OpLine` or by `NonSemantic.Shader.DebugInfo.100`.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
+
+use crate::{Id, Instruction, Module};
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub name: String,
+    /// The text, where the module carries it.
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Line {
+    /// An index into [`Module::source_files`].
+    pub file: u32,
+    pub number: u32,
+}
+
+/// An instruction's place, in words that need no module to be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    pub module: String,
+    pub index: u32,
+    /// The instruction, disassembled.
+    pub instruction: String,
+    pub source: Option<SourceLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourceLine {
+    pub file: String,
+    pub number: u32,
+    pub text: Option<String>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.source {
+            Some(line) => write!(f, "{}:{}", line.file, line.number),
+            None => write!(f, "{}: instruction {} (`{}`)", self.module, self.index, self.instruction),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    files: Vec<SourceFile>,
+    /// Each instruction's line in the source.
+    lines: Vec<Option<Line>>,
+    /// Each instruction's line in file 0, for a module that was read from text.
+    listing: Vec<u32>,
+}
+
+impl Sources {
+    pub fn of_listing(name: &str, text: &str, listing: Vec<u32>) -> Self {
+        Self { files: vec![SourceFile { name: name.into(), text: Some(text.into()) }], lines: Vec::new(), listing }
+    }
+}
+
+impl Module {
+    pub fn source_files(&self) -> &[SourceFile] {
+        &self.sources.files
+    }
+
+    /// The source line of an instruction. A variable's line is that of its declaration.
+    pub fn line(&self, instruction: u32) -> Option<Line> {
+        *self.sources.lines.get(instruction as usize)?
+    }
+
+    /// An instruction's place in its source or, failing that, in the text that the module was read from.
+    pub fn locate(&self, index: u32) -> Location {
+        let listed = self.sources.listing.get(index as usize).map(|&number| Line { file: 0, number });
+        let source = self.line(index).or(listed).map(|Line { file, number }| {
+            let file = &self.sources.files[file as usize];
+            let text = file.text.as_ref().and_then(|text| text.lines().nth(number.checked_sub(1)? as usize));
+            SourceLine { file: file.name.clone(), number, text: text.map(String::from) }
+        });
+        Location { module: self.name.clone(), index, instruction: self.instruction(index).to_string(), source }
+    }
+
+    pub(crate) fn read_sources(&mut self) {
+        let files = std::mem::take(&mut self.sources.files);
+        let mut reader = Reader { module: self, files, known: HashMap::new(), continued: None, current: None };
+        let mut lines: Vec<_> = self.instructions().map(|it| reader.step(it)).collect();
+        for (variable, line) in self.instructions().filter_map(|it| reader.declaration(it)) {
+            lines[variable as usize] = Some(line);
+        }
+        let mut files = reader.files;
+        for text in files.iter_mut().filter_map(|file| file.text.as_mut()) {
+            // For SPIR-V 1.0, glslang puts its options above the source and restarts the count below them.
+            if text.starts_with("// OpModuleProcessed")
+                && let Some((_, source)) = text.split_once("#line 1\n")
+            {
+                *text = source.into();
+            }
+        }
+        (self.sources.files, self.sources.lines) = (files, lines);
+    }
+}
+
+impl<'m> Instruction<'m> {
+    /// The operation and operands, if this is a `NonSemantic.Shader.DebugInfo.100` instruction.
+    pub fn debug_info(&self) -> Option<(Debug, &'m [u32])> {
+        let (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [set, op, operands @ ..]) = (self.op, self.operands) else {
+            return None;
+        };
+        self.module.instruction_set(Id(*set)).filter(|name| name.starts_with("NonSemantic.Shader.DebugInfo."))?;
+        Some((Debug::from_u32(*op)?, operands))
+    }
+}
+
+struct Reader<'m> {
+    module: &'m Module,
+    files: Vec<SourceFile>,
+    /// The file that an `OpString` or a `DebugSource` names.
+    known: HashMap<u32, u32>,
+    /// The file that a continuation adds to.
+    continued: Option<u32>,
+    current: Option<Line>,
+}
+
+impl Reader<'_> {
+    /// Follows one instruction, and returns its line.
+    fn step(&mut self, it: Instruction) -> Option<Line> {
+        let module = self.module;
+        match (it.op, it.operands, it.debug_info()) {
+            (Op::Source, &[_, _, name, ..], _) => self.start(name, (it.operands.len() > 3).then(|| it.string(3).0)),
+            (Op::SourceContinued, ..) => self.extend(&it.string(0).0),
+            (Op::Line, &[name, number, ..], _) => self.current = self.file(name).map(|file| Line { file, number }),
+            (.., Some((Debug::DebugSource, &[name, ref text @ ..]))) => {
+                self.start(name, text.first().and_then(|&text| module.string(Id(text))));
+                self.known.extend(self.continued.map(|file| (it.result.0, file)));
+            }
+            (.., Some((Debug::DebugSourceContinued, &[text]))) => self.extend(&module.string(Id(text))?),
+            (.., Some((Debug::DebugLine, &[source, number, ..]))) => self.current = self.debug_line(source, number),
+            // By the letter a line ends with its block, but compilers leave it out when the next block shares it.
+            (Op::NoLine | Op::FunctionEnd, ..) | (.., Some((Debug::DebugNoLine, _))) => self.current = None,
+            _ => {}
+        }
+        self.current
+    }
+
+    /// The index of the `OpVariable` whose declaration `it` describes, and the line of that.
+    fn declaration(&self, it: Instruction) -> Option<(u32, Line)> {
+        let (variable, source, number) = match it.debug_info()? {
+            (Debug::DebugGlobalVariable, &[_, _, source, number, _, _, _, variable, ..]) => (variable, source, number),
+            (Debug::DebugDeclare, &[local, variable, ..]) => match self.module.definition(Id(local))?.debug_info()? {
+                (Debug::DebugLocalVariable, &[_, _, source, number, ..]) => (variable, source, number),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let variable = self.module.definition(Id(variable)).filter(|found| found.op == Op::Variable)?;
+        Some((variable.index, self.debug_line(source, number)?))
+    }
+
+    fn debug_line(&self, source: u32, number: u32) -> Option<Line> {
+        let number = self.module.constant(Id(number)).filter(|&number| number > 0)? as u32;
+        Some(Line { file: *self.known.get(&source)?, number })
+    }
+
+    fn file(&mut self, name: u32) -> Option<u32> {
+        if !self.known.contains_key(&name) {
+            self.files.push(SourceFile { name: self.module.string(Id(name))?, text: None });
+            self.known.insert(name, self.files.len() as u32 - 1);
+        }
+        self.known.get(&name).copied()
+    }
+
+    fn start(&mut self, name: u32, text: Option<String>) {
+        self.continued = self.file(name);
+        if let (Some(file), Some(text)) = (self.continued, text.filter(|text| !text.is_empty())) {
+            self.files[file as usize].text = Some(text);
+        }
+    }
+
+    fn extend(&mut self, more: &str) {
+        let text = self.continued.and_then(|file| self.files[file as usize].text.as_mut());
+        if let Some(text) = text.filter(|text| text.len() < 4 * Module::MAX_WORDS) {
+            text.push_str(more);
+        }
+    }
+}
