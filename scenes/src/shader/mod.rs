@@ -1,0 +1,116 @@
+//! Shader files to modules: SPIR-V is read, GLSL compiled in process, and Slang and HLSL by their own compilers.
+
+mod external;
+#[cfg(feature = "glsl")]
+mod glsl;
+#[cfg(feature = "glsl")]
+mod glslang;
+#[cfg(feature = "glsl")]
+mod include;
+
+use std::ffi::OsStr;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use spirv::ExecutionModel;
+use spvray_module::Module;
+
+#[cfg(feature = "glsl")]
+pub use self::glsl::compile_glsl;
+use crate::{Error, Result, read_bytes, read_text};
+
+const MAX_FILE_BYTES: usize = 4 * Module::MAX_WORDS;
+
+/// How to compile a source. A module that is already SPIR-V needs none of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ShaderOptions {
+    /// By default, the stage that the file's extension names.
+    pub stage: Option<ExecutionModel>,
+    /// Macros, as names and values.
+    pub defines: Vec<(String, String)>,
+    /// Where `#include` looks, after the including file's own folder.
+    pub include_dirs: Vec<PathBuf>,
+    /// The entry point. GLSL's `main` takes this name.
+    pub entry: Option<String>,
+    /// The SPIR-V version, major and minor; by default 1.5, that of Vulkan 1.2.
+    pub target: Option<(u8, u8)>,
+    /// Files that `#include` finds before it looks on disk, as paths and texts.
+    pub virtual_files: Vec<(String, String)>,
+}
+
+impl ShaderOptions {
+    fn version(&self) -> (u8, u8) {
+        self.target.unwrap_or((1, 5))
+    }
+}
+
+/// Reads or compiles a shader, as its extension says.
+pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
+    let name = path.display().to_string();
+    let options = &ShaderOptions { stage: options.stage.or_else(|| stage_of_path(path)), ..options.clone() };
+    match extension(path).as_str() {
+        "spv" | "spirv" | "spvasm" | "spvdis" | "asm" | "txt" | "out" => {
+            Ok(Module::read(&name, &read_bytes(path, MAX_FILE_BYTES)?)?)
+        }
+        "slang" => external::compile_slang(path, options),
+        "hlsl" => external::compile_hlsl(path, options),
+        other if other == "glsl" || options.stage.is_some() => {
+            compile_glsl(&name, &read_text(path, MAX_FILE_BYTES)?, options)
+        }
+        _ => Err(Error::in_file(
+            path,
+            "unknown kind of shader: expected .spv, .spvasm, .txt, .slang, .hlsl, .glsl or a GLSL stage such as .rgen",
+        )),
+    }
+}
+
+/// Loads several shaders at once. The results are in the order given.
+pub fn load_modules(shaders: &[(PathBuf, ShaderOptions)]) -> Vec<Result<Module>> {
+    map_in_parallel(shaders, |(path, options)| load_module(path, options))
+}
+
+#[cfg(not(feature = "glsl"))]
+pub fn compile_glsl(name: &str, _source: &str, _options: &ShaderOptions) -> Result<Module> {
+    Err(Error::in_file(Path::new(name), "this spvray was built without the `glsl` feature: give it SPIR-V instead"))
+}
+
+/// The stage that a name such as `sky.rmiss` or `sky.rmiss.glsl` stands for.
+pub fn stage_of_path(path: &Path) -> Option<ExecutionModel> {
+    let stage = |path: &Path| match extension(path).as_str() {
+        "rgen" => Some(ExecutionModel::RayGenerationKHR),
+        "rint" => Some(ExecutionModel::IntersectionKHR),
+        "rahit" => Some(ExecutionModel::AnyHitKHR),
+        "rchit" => Some(ExecutionModel::ClosestHitKHR),
+        "rmiss" => Some(ExecutionModel::MissKHR),
+        "rcall" => Some(ExecutionModel::CallableKHR),
+        "comp" => Some(ExecutionModel::GLCompute),
+        "frag" => Some(ExecutionModel::Fragment),
+        _ => None,
+    };
+    stage(path).or_else(|| stage(Path::new(path.file_stem()?)))
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase()
+}
+
+/// Uses threads of its own, so that loading a job does not settle the size of the pool that will run it.
+pub(crate) fn map_in_parallel<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some(index) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < items.len()) {
+            results[index].get_or_init(|| map(&items[index]));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..thread::available_parallelism().map_or(1, NonZero::get).min(items.len()) {
+            scope.spawn(work);
+        }
+        work();
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
