@@ -64,9 +64,10 @@ fn with_header(file: &str, source: &str, options: &ShaderOptions) -> std::result
 /// Where the `#version` directive ends. Only comments and white space may come before it.
 fn end_of_version(source: &str) -> Option<usize> {
     let mut rest = source.trim_start();
-    while let Some(end) = [("//", "\n"), ("/*", "*/")].iter().find_map(|(open, close)| {
-        Some(rest.strip_prefix(open)?.find(close)? + open.len() + close.len())
-    }) {
+    while let Some(end) = [("//", "\n"), ("/*", "*/")]
+        .iter()
+        .find_map(|(open, close)| Some(rest.strip_prefix(open)?.find(close)? + open.len() + close.len()))
+    {
         rest = rest[end..].trim_start();
     }
     let rest = rest.strip_prefix('#')?.trim_start().strip_prefix("version")?;

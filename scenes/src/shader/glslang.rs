@@ -138,8 +138,11 @@ unsafe extern "C" fn include<const QUOTED: bool>(
         Err(cause) => (String::new(), cause),
     };
     let name = CString::new(name).unwrap_or_default();
-    let result =
-        glsl_include_result_t { header_name: name.as_ptr(), header_data: text.as_ptr().cast(), header_length: text.len() };
+    let result = glsl_include_result_t {
+        header_name: name.as_ptr(),
+        header_data: text.as_ptr().cast(),
+        header_length: text.len(),
+    };
     Box::into_raw(Box::new(Included { result, name, text })).cast()
 }
 
