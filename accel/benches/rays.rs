@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use spvray_accel::{Blas, Cursor, Geometry, Hit, Instance, Level, Primitives, Ray, Tlas, advance_wave, ray_flags};
 
-const SIZE: usize = 512;
+const SIZE: usize = 256;
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
@@ -40,20 +40,25 @@ fn trace_scene(name: &str, tlas: &Tlas) {
     let shadow = points.iter().map(|&p| ray(p, vec3(0.5, 0.7, -0.3), ray_flags::TERMINATE_ON_FIRST_HIT)).collect();
     let scattered = points.iter().map(|&p| ray(p, point(&mut rng) + vec3(0.0, 0.5, -0.3), 0)).collect();
     for (kind, rays) in [("camera", camera), ("shadow", shadow), ("scattered", scattered)] {
-        let (waves, together) = best_of(7, || trace_waves(tlas, &rays));
-        let (alone, apart) = best_of(2, || trace_alone(tlas, &rays));
-        assert!(together == apart);
-        let [waves, alone] = [waves, alone].map(|seconds| seconds * 1e9 / rays.len() as f64);
+        assert!(trace_waves(tlas, &rays) == trace_alone(tlas, &rays));
+        let waves = nanoseconds_a_ray(&rays, 12, |rays| trace_waves(tlas, rays));
+        let alone = nanoseconds_a_ray(&rays, 1, |rays| trace_alone(tlas, rays));
         println!("{name:8}{kind:10}{waves:5.0} ns a ray in waves, {alone:5.0} alone ({:.1}x)", alone / waves);
     }
 }
 
-fn best_of<T>(runs: usize, run: impl Fn() -> T) -> (f64, T) {
-    let timed = |_| {
-        let (start, result) = (Instant::now(), run());
-        (start.elapsed().as_secs_f64(), result)
-    };
-    (0..runs).map(timed).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+/// Adds up the best time of each short batch, which leaves out most disturbances.
+fn nanoseconds_a_ray(rays: &[Ray], runs: usize, trace: impl Fn(&[Ray]) -> Vec<Option<Hit>>) -> f64 {
+    const BATCH: usize = 512;
+    let mut best = vec![f64::INFINITY; rays.len().div_ceil(BATCH)];
+    for _ in 0..runs {
+        for (batch, best) in rays.chunks(BATCH).zip(&mut best) {
+            let start = Instant::now();
+            std::hint::black_box(trace(batch));
+            *best = best.min(start.elapsed().as_secs_f64());
+        }
+    }
+    best.iter().sum::<f64>() * 1e9 / rays.len() as f64
 }
 
 /// Stands in for an any-hit or intersection shader that accepts about half of its candidates.

@@ -45,9 +45,21 @@ pub struct Blas {
     pub(crate) leaves: Leaves,
     pub(crate) box_root: Link,
     pub(crate) boxes: Vec<PrimitiveId>,
-    pub(crate) bounds: Bounds,
+    /// A few boxes that cover every primitive. Turned, they fit more tightly than one would.
+    pub(crate) hull: Vec<Bounds>,
     pub(crate) depth: usize,
 }
+
+pub(crate) static EMPTY: Blas = Blas {
+    geometries: Vec::new(),
+    nodes: Vec::new(),
+    triangle_root: Link::END,
+    leaves: Leaves::EMPTY,
+    box_root: Link::END,
+    boxes: Vec::new(),
+    hull: Vec::new(),
+    depth: 0,
+};
 
 impl Blas {
     /// Builds on rayon's current pool. The result does not depend on the number of threads.
@@ -78,7 +90,7 @@ impl Blas {
             leaves,
             box_root: box_tree.root,
             boxes: boxes.iter().map(|item| item.id).collect(),
-            bounds: triangle_tree.bounds.union(box_tree.bounds),
+            hull: [triangle_tree.hull, box_tree.hull].concat(),
             depth: triangle_tree.depth.max(box_tree.depth),
         }
     }

@@ -21,10 +21,6 @@ impl Bounds {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
-    pub fn is_empty(self) -> bool {
-        self.min.cmpgt(self.max).any()
-    }
-
     /// The corners in doubles, with infinities cut back to the largest float, so that no arithmetic on them overflows.
     pub fn finite(self) -> [DVec3; 2] {
         [self.min, self.max].map(|corner| corner.clamp(Vec3::MIN, Vec3::MAX).as_dvec3())

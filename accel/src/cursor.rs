@@ -7,10 +7,10 @@ use fearless_simd::{Level, prelude::*};
 use glam::Vec3A;
 
 use crate::cull::Rules;
-use crate::node::{Link, Node, SlabRay, tag};
+use crate::node::{Link, SlabRay, tag};
 use crate::stack::Stack;
 use crate::triangle::ShearedRay;
-use crate::{Blas, Hit, Ray, Tlas, ray_flags, wave};
+use crate::{Blas, Hit, Ray, Tlas, blas, ray_flags, wave};
 
 /// The next step is named by the [`tag`] on top of the stack, or by this: test a triangle from the shortlist.
 pub(crate) const SHORTLIST: u8 = 5;
@@ -151,20 +151,18 @@ impl Cursor {
 
     #[inline(always)]
     pub(crate) fn open_top_node<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
-        Self::open_node(simd, &mut self.stack, &tlas.nodes, &self.world, self.interval)
+        let node = &tlas.nodes[self.stack.peek().index()];
+        let (entry, exit) = self.world.clip(simd, node, &self.interval);
+        self.stack.descend(simd, &node.children, entry, exit);
+        self.stack.peek().tag()
     }
 
     #[inline(always)]
     pub(crate) fn open_bottom_node<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
-        Self::open_node(simd, &mut self.stack, &blas.nodes, &self.object, self.interval)
-    }
-
-    #[inline(always)]
-    fn open_node<S: Simd>(simd: S, stack: &mut Stack, nodes: &[Node], ray: &SlabRay, interval: [f32; 2]) -> u8 {
-        let node = &nodes[stack.pop().index()];
-        let (entry, exit) = ray.clip(simd, node, interval);
-        stack.push_children(simd, &node.children, entry, entry.simd_le(exit));
-        stack.peek().tag()
+        let node = &blas.nodes[self.stack.peek().index()];
+        let (entry, exit) = self.object.clip(simd, node, &self.interval);
+        self.stack.descend(simd, &node.children, entry, exit);
+        self.stack.peek().tag()
     }
 
     #[inline(always)]
@@ -242,9 +240,10 @@ impl Cursor {
         tlas.rules(self.instance, &self.ray)
     }
 
-    /// The bottom level of the instance last entered.
+    /// The bottom level of the instance last entered, if there was one.
     #[inline(always)]
     pub(crate) fn blas<'a>(&self, tlas: &'a Tlas) -> &'a Blas {
-        tlas.instance(self.instance).blas.as_deref().expect("only active instances are in the tree")
+        let instance = tlas.instances().get(self.instance as usize);
+        instance.and_then(|instance| instance.blas.as_deref()).unwrap_or(&blas::EMPTY)
     }
 }

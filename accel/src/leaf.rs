@@ -1,6 +1,6 @@
 //! How primitives are stored for traversal.
 //!
-//! A leaf of n triangles is eleven rows of n words: x, y and z of each vertex, then the two words of a
+//! A leaf of n triangles is eleven rows of n words: x of the three vertices, then y, then z, then the two words of a
 //! [`PrimitiveId`]. Rows are not padded. Eight words are loaded from each whatever n is, and the surplus is ignored.
 
 use fearless_simd::{f32x8, prelude::*, u32x8};
@@ -13,6 +13,14 @@ use crate::node::{Link, WIDTH};
 const ROWS: usize = 11;
 /// Enough for any load that the types of the indices allow, so that the compiler drops the bounds checks.
 const WINDOW: usize = ROWS * WIDTH;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Axis {
+    #[default]
+    X,
+    Y,
+    Z,
+}
 
 /// A primitive's place in the build input, and its geometry's opacity.
 #[derive(Clone, Copy)]
@@ -43,6 +51,8 @@ impl PrimitiveId {
 pub(crate) struct Leaves(Vec<u32>);
 
 impl Leaves {
+    pub const EMPTY: Self = Self(Vec::new());
+
     /// `sizes` cuts `items` into leaves.
     pub fn pack(
         mut items: &[Item<PrimitiveId>],
@@ -60,7 +70,8 @@ impl Leaves {
             let mut first = 0;
             for size in sizes.iter().copied().map(usize::from) {
                 for (slot, item) in items[first..first + size].iter().enumerate() {
-                    let coordinates = vertices(item.id).into_iter().flatten().map(f32::to_bits);
+                    let vertices = vertices(item.id);
+                    let coordinates = (0..9).map(|row| vertices[row % 3][row / 3].to_bits());
                     for (row, word) in coordinates.chain(item.id.0).enumerate() {
                         words[first * ROWS + row * size + slot] = word;
                     }
@@ -93,18 +104,18 @@ impl Leaf<'_> {
     }
 
     #[inline(always)]
-    fn row(self, vertex: usize, axis: u8) -> usize {
-        (3 * vertex + usize::from(axis & 3)) * self.size
+    fn row(self, vertex: usize, axis: Axis) -> usize {
+        3 * axis as usize * self.size + vertex * self.size
     }
 
     /// One coordinate of one vertex, for every triangle.
     #[inline(always)]
-    pub fn coordinates<S: Simd>(self, simd: S, vertex: usize, axis: u8) -> f32x8<S> {
+    pub fn coordinates<S: Simd>(self, simd: S, vertex: usize, axis: Axis) -> f32x8<S> {
         u32x8::from_slice(simd, &self.words[self.row(vertex, axis)..][..WIDTH]).bitcast()
     }
 
     #[inline(always)]
-    pub fn vertex(self, slot: usize, vertex: usize, axes: [u8; 3]) -> Vec3 {
+    pub fn vertex(self, slot: usize, vertex: usize, axes: [Axis; 3]) -> Vec3 {
         let coordinate = |axis| f32::from_bits(self.words[self.row(vertex, axis) + slot]);
         Vec3::new(coordinate(axes[0]), coordinate(axes[1]), coordinate(axes[2]))
     }

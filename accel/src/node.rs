@@ -27,6 +27,8 @@ pub(crate) mod tag {
 pub(crate) struct Link(pub u32);
 
 impl Link {
+    pub const END: Self = Self(tag::END as u32);
+
     pub fn new(tag: u8, index: usize) -> Self {
         Self((index as u32) << 4 | u32::from(tag))
     }
@@ -72,15 +74,23 @@ impl Node {
     }
 }
 
+/// Where a node's minima and maxima start, among its planes on one axis.
+#[derive(Clone, Copy, Default)]
+enum Side {
+    #[default]
+    Min = 0,
+    Max = WIDTH as isize,
+}
+
 /// A ray prepared for box tests that err towards a hit.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct SlabRay {
-    entry_origin: [f32; 3],
-    exit_origin: [f32; 3],
-    entry_scale: [f32; 3],
-    exit_scale: [f32; 3],
-    /// Whether the ray enters each axis's slab at its maximum.
-    backwards: [bool; 3],
+    entry_origin: Vec3A,
+    exit_origin: Vec3A,
+    entry_scale: Vec3A,
+    exit_scale: Vec3A,
+    /// By axis, the side on which the ray enters a box and the side on which it leaves.
+    sides: [[Side; 2]; 3],
 }
 
 impl SlabRay {
@@ -97,6 +107,10 @@ impl SlabRay {
     /// Every box is treated as larger by `padding` on each side.
     #[inline(always)]
     pub fn new(origin: Vec3A, direction: Vec3A, padding: f32) -> Self {
+        const F: [Side; 2] = [Side::Min, Side::Max];
+        const B: [Side; 2] = [Side::Max, Side::Min];
+        const SIDES: [[[Side; 2]; 3]; 8] =
+            [[F, F, F], [B, F, F], [F, B, F], [B, B, F], [F, F, B], [B, F, B], [F, B, B], [B, B, B]];
         let reciprocal = Vec3A::ONE / direction;
         let backwards = reciprocal.cmplt(Vec3A::ZERO);
         let ahead = Vec3A::splat(padding).copysign(reciprocal);
@@ -104,28 +118,32 @@ impl SlabRay {
         let finite = |v: Vec3A| v.max(Vec3A::MIN).min(Vec3A::MAX);
         let entry_scale = Vec3A::select(direction.cmpeq(Vec3A::ZERO), reciprocal, finite(reciprocal));
         Self {
-            entry_origin: finite(origin + ahead).to_array(),
-            exit_origin: finite(origin - ahead).to_array(),
-            entry_scale: (entry_scale * (1.0 - Self::SLACK)).to_array(),
-            exit_scale: (reciprocal * (1.0 + Self::SLACK)).to_array(),
-            backwards: backwards.into(),
+            entry_origin: finite(origin + ahead),
+            exit_origin: finite(origin - ahead),
+            entry_scale: entry_scale * (1.0 - Self::SLACK),
+            exit_scale: reciprocal * (1.0 + Self::SLACK),
+            sides: SIDES[backwards.bitmask() as usize % 8],
         }
     }
 
     /// Where the part of the ray within `interval` enters and leaves each child's box. It meets those that it enters
     /// no later than it leaves. The interval must be finite, and start at +0 or later.
     #[inline(always)]
-    pub fn clip<S: Simd>(&self, simd: S, node: &Node, interval: [f32; 2]) -> (f32x8<S>, f32x8<S>) {
+    pub fn clip<S: Simd>(&self, simd: S, node: &Node, interval: &[f32; 2]) -> (f32x8<S>, f32x8<S>) {
         let (mut entry, mut exit) = (f32x8::splat(simd, interval[0]), f32x8::splat(simd, interval[1]));
         for axis in 0..3 {
-            let (planes, backwards) = (&node.planes[axis], self.backwards[axis]);
-            let near = f32x8::load_array_ref(simd, &planes[usize::from(backwards)]);
-            let far = f32x8::load_array_ref(simd, &planes[usize::from(!backwards)]);
+            let planes = node.planes[axis].as_flattened();
+            let near = f32x8::from_slice(simd, &planes[self.sides[axis][0] as usize..][..WIDTH]);
+            let far = f32x8::from_slice(simd, &planes[self.sides[axis][1] as usize..][..WIDTH]);
             let near = (near - self.entry_origin[axis]) * self.entry_scale[axis];
             let far = (far - self.exit_origin[axis]) * self.exit_scale[axis];
-            // A ray lying in a plane gives 0 × ∞. These comparisons pass over that NaN on every instruction set.
-            entry = near.simd_gt(entry).select(near, entry);
-            exit = far.simd_lt(exit).select(far, exit);
+            // A ray lying in a plane gives 0 × ∞, and that NaN must be passed over. The x86 instructions behind the
+            // plain forms return their second operand then, and the precise forms would cost three times as much.
+            (entry, exit) = if cfg!(target_arch = "x86_64") {
+                (near.max(entry), far.min(exit))
+            } else {
+                (near.max_precise(entry), far.min_precise(exit))
+            };
         }
         (entry, exit)
     }

@@ -1,14 +1,19 @@
 //! The parts of the scene that a ray has yet to visit.
 
-use fearless_simd::{f32x8, mask32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 
 use crate::node::{Link, WIDTH};
 
-/// Links, each with the distance at which the ray enters its box. The bottom one is an end marker, never popped.
+const SLOTS: [i32; WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7];
+
+/// Links, each with a key: the distance at which the ray enters its box. Distances are not negative, so their bits sort
+/// as integers. The low three bits give way to the child's slot, which settles ties.
+///
+/// The bottom link is an end marker, and is never popped.
 #[derive(Clone, Default)]
 pub(crate) struct Stack {
     links: Vec<u32>,
-    entries: Vec<f32>,
+    keys: Vec<i32>,
     top: usize,
 }
 
@@ -20,7 +25,7 @@ impl Stack {
         let room = (WIDTH - 1) * depth + 3 + WIDTH;
         if self.links.len() < room {
             self.links.resize(room, 0);
-            self.entries.resize(room, 0.0);
+            self.keys.resize(room, 0);
         }
         self.top = 0;
     }
@@ -30,10 +35,10 @@ impl Stack {
         Link(self.links[self.top])
     }
 
-    /// The distance at which the ray enters the box of the link on top.
+    /// The distance at which the ray enters the box of the link on top, rounded down.
     #[inline(always)]
     pub fn entry(&self) -> f32 {
-        self.entries[self.top]
+        f32::from_bits(self.keys[self.top] as u32 & !7)
     }
 
     #[inline(always)]
@@ -46,39 +51,47 @@ impl Stack {
     #[inline(always)]
     pub fn push(&mut self, link: Link) {
         self.top += 1;
-        (self.links[self.top], self.entries[self.top]) = (link.0, 0.0);
+        (self.links[self.top], self.keys[self.top]) = (link.0, 0);
     }
 
-    /// Pushes the children that the ray has `met`, the nearest last, without a branch.
     #[inline(always)]
-    pub fn push_children<S: Simd>(&mut self, simd: S, children: &[u32; WIDTH], entry: f32x8<S>, met: mask32x8<S>) {
-        // Distances are not negative, so their bits sort as integers. The slot in the low bits settles ties.
-        let slots = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-        let keys = met.select(entry.bitcast::<u32x8<S>>() & !7 | slots, u32x8::splat(simd, u32::MAX));
-        let nearest = keys.reduce_min();
-        let others = met & keys.simd_ne(nearest);
+    fn window(&mut self, first: usize) -> (&mut [u32], &mut [i32]) {
+        (&mut self.links[first..first + WIDTH], &mut self.keys[first..first + WIDTH])
+    }
 
-        let count = met.to_bitmask().count_ones() as usize;
-        let links = &mut self.links[self.top + 1..][..WIDTH];
-        let entries = &mut self.entries[self.top + 1..][..WIDTH];
-        u32x8::load_array_ref(simd, children).compress(others).store_slice(links);
-        entry.compress(others).store_slice(entries);
+    /// Replaces the node on top by the children that the ray enters no later than it leaves, with the nearest on top.
+    /// It does so without a branch.
+    #[inline(always)]
+    pub fn descend<S: Simd>(&mut self, simd: S, children: &[u32; WIDTH], entry: f32x8<S>, exit: f32x8<S>) {
+        let met = entry.simd_le(exit);
+        let all = entry.bitcast::<i32x8<S>>() & !7 | i32x8::load_array(simd, SLOTS);
+        let nearest = met.select(all, i32x8::splat(simd, i32::MAX)).reduce_min();
+        let others = met & all.simd_gt(nearest);
+        let (count, top) = (met.to_bitmask().count_ones() as usize, self.top);
+        let nearest_link = children[nearest as usize % WIDTH];
+        let other_links = u32x8::load_array_ref(simd, children).compress(others);
+        let other_keys = all.compress(others);
+
+        let (links, keys) = self.window(top);
+        other_links.store_slice(links);
+        other_keys.store_slice(keys);
         let last = count.wrapping_sub(1) % WIDTH;
-        (links[last], entries[last]) = (children[nearest as usize % WIDTH], f32::from_bits(nearest & !7));
-        self.top += count;
+        (links[last], keys[last]) = (nearest_link, nearest);
+        self.top = top + count - 1;
     }
 
     /// Drops whatever the ray enters after `t`. What it enters exactly at `t` may still win a tie.
     #[inline(always)]
     pub fn prune<S: Simd>(&mut self, simd: S, t: f32) {
-        let slots = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
+        let limit = (t + 0.0).to_bits() as i32 | 7;
         let (mut read, mut kept) = (0, 0);
         while read < self.top {
-            let links = u32x8::from_slice(simd, &self.links[read + 1..][..WIDTH]);
-            let entries = f32x8::from_slice(simd, &self.entries[read + 1..][..WIDTH]);
-            let keep = entries.simd_le(t) & slots.simd_lt((self.top - read) as u32);
-            links.compress(keep).store_slice(&mut self.links[kept + 1..][..WIDTH]);
-            entries.compress(keep).store_slice(&mut self.entries[kept + 1..][..WIDTH]);
+            let (links, keys) = self.window(read + 1);
+            let (old_links, old_keys) = (u32x8::from_slice(simd, links), i32x8::from_slice(simd, keys));
+            let keep = old_keys.simd_le(limit) & i32x8::load_array(simd, SLOTS).simd_lt((self.top - read) as i32);
+            let (links, keys) = self.window(kept + 1);
+            old_links.compress(keep).store_slice(links);
+            old_keys.compress(keep).store_slice(keys);
             kept += keep.to_bitmask().count_ones() as usize;
             read += WIDTH;
         }

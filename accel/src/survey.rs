@@ -92,7 +92,7 @@ fn walk(nodes: &[Node], root: Link, ray: &SlabRay, mut visit: impl FnMut(Link, [
             tag::TOP_NODE | tag::BOTTOM_NODE => {
                 let node = &nodes[link.index()];
                 let (entry, exit) = dispatch!(Level::baseline(), simd => {
-                    let (entry, exit) = ray.clip(simd, node, everywhere);
+                    let (entry, exit) = ray.clip(simd, node, &everywhere);
                     (entry.to_array(), exit.to_array())
                 });
                 let met = (0..WIDTH).filter(|&slot| entry[slot] <= exit[slot]);

@@ -67,9 +67,10 @@ impl Tlas {
         for (index, instance) in instances.iter().enumerate() {
             let placement = Placement::new(&instance.transform);
             if let (Some(placement), Some(blas)) = (&placement, &instance.blas)
-                && !blas.bounds.is_empty()
+                && !blas.hull.is_empty()
             {
-                items.push(Item { bounds: placement.world_bounds(&instance.transform, blas.bounds), id: index });
+                let parts = blas.hull.iter().map(|&part| placement.world_bounds(&instance.transform, part));
+                items.push(Item { bounds: parts.fold(Bounds::EMPTY, Bounds::union), id: index });
                 (drift, bottom_depth) = (drift.max(placement.drift), bottom_depth.max(blas.depth));
             }
             placements.push(placement.unwrap_or_default());

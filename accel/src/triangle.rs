@@ -11,7 +11,7 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{DVec3, Vec3, Vec3A};
 
 use crate::exact::{difference_of_products, sum_is_zero};
-use crate::leaf::Leaf;
+use crate::leaf::{Axis, Leaf};
 
 /// Whether a triangle can be hit: its vertices are finite and not on one line.
 pub(crate) fn is_hittable(vertices: [[f32; 3]; 3]) -> bool {
@@ -33,7 +33,7 @@ pub(crate) struct Intersection {
 /// A ray with its axes rotated so that it runs mostly along z. A rotation keeps handedness, and so facing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ShearedRay {
-    axes: [u8; 3],
+    axes: [Axis; 3],
     origin: [f32; 3],
     direction: [f32; 3],
     slope: [f32; 2],
@@ -42,10 +42,12 @@ pub(crate) struct ShearedRay {
 impl ShearedRay {
     #[inline(always)]
     pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
-        const ROTATIONS: [[u8; 3]; 4] = [[1, 2, 0], [2, 0, 1], [0, 1, 2], [0, 1, 2]];
+        use Axis::{X, Y, Z};
+        // Indexed by which of the direction's components are the largest.
+        const ROTATIONS: [[Axis; 3]; 4] = [[X, Y, Z], [Y, Z, X], [Z, X, Y], [Y, Z, X]];
         let size = direction.abs();
-        let axes = ROTATIONS[usize::from(size.y > size.x) | usize::from(size.z > size.x.max(size.y)) << 1];
-        let rotate = |v: [f32; 3]| [v[usize::from(axes[0])], v[usize::from(axes[1])], v[usize::from(axes[2])]];
+        let axes = ROTATIONS[size.cmpeq(Vec3A::splat(size.max_element())).bitmask() as usize % 4];
+        let rotate = |v: [f32; 3]| [v[axes[0] as usize], v[axes[1] as usize], v[axes[2] as usize]];
         let [x, y, z] = rotate(direction.to_array());
         Self { axes, origin: rotate(origin.to_array()), direction: [x, y, z], slope: [x / z, y / z] }
     }

@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use crate::cursor::SHORTLIST;
 use crate::node::tag;
-use crate::{Cursor, Hit, Tlas};
+use crate::{Cursor, Hit, Tlas, blas};
 
 /// Does [`Cursor::advance`] for each cursor whose bit is set in `lanes`. Returns the lanes that have a candidate, and
 /// writes those lanes of `candidates`.
@@ -29,9 +29,11 @@ pub(crate) fn advance(level: Level, tlas: &Tlas, cursors: &mut [Cursor], lanes: 
 
 #[inline(always)]
 fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64, candidates: &mut [Hit]) -> u64 {
-    let mut next = [tag::END; 64];
+    // Each lane's next step, and the bottom level that it last entered.
+    let (mut next, mut inside) = ([tag::END; 64], [&blas::EMPTY; 64]);
     for lane in bits(lanes) {
         next[lane] = cursors[lane].resume(simd, tlas);
+        inside[lane] = cursors[lane].blas(tlas);
     }
     let mut found = 0;
     let mut pause = |lane: usize, candidate: Hit| {
@@ -45,22 +47,19 @@ fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64,
         }
         for lane in bits(waiting(simd, &next, tag::INSTANCE)) {
             next[lane] = cursors[lane].enter_instance(tlas);
+            inside[lane] = cursors[lane].blas(tlas);
         }
         for lane in bits(waiting(simd, &next, tag::BOTTOM_NODE)) {
-            let cursor = &mut cursors[lane];
-            next[lane] = cursor.open_bottom_node(simd, cursor.blas(tlas));
+            next[lane] = cursors[lane].open_bottom_node(simd, inside[lane]);
         }
         for lane in bits(u8x64::load_array_ref(simd, &next).simd_ge(tag::TRIANGLES).to_bitmask()) {
-            let cursor = &mut cursors[lane];
-            next[lane] = cursor.open_leaf(simd, cursor.blas(tlas));
+            next[lane] = cursors[lane].open_leaf(simd, inside[lane]);
         }
         for lane in bits(waiting(simd, &next, SHORTLIST)) {
-            let cursor = &mut cursors[lane];
-            next[lane] = cursor.test_triangle(simd, tlas, cursor.blas(tlas)).unwrap_or_else(|hit| pause(lane, hit));
+            next[lane] = cursors[lane].test_triangle(simd, tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
         }
         for lane in bits(waiting(simd, &next, tag::BOX)) {
-            let cursor = &mut cursors[lane];
-            next[lane] = cursor.offer_box(tlas, cursor.blas(tlas)).unwrap_or_else(|hit| pause(lane, hit));
+            next[lane] = cursors[lane].offer_box(tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
         }
     }
     for lane in bits(lanes & !found) {
