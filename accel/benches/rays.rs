@@ -16,7 +16,7 @@ const SIZE: usize = 256;
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let scenes: [(&str, fn(&mut Pcg64) -> Tlas); 3] = [("solid", solid), ("foliage", foliage), ("boxes", boxes)];
+    let scenes = [("solid", solid as fn(&mut Pcg64) -> Tlas), ("foliage", foliage), ("boxes", boxes)];
     for (name, scene) in scenes.into_iter().filter(|(name, _)| format!("trace {name}").contains(&word)) {
         trace_scene(name, &scene(&mut Pcg64::seed_from_u64(1)));
     }

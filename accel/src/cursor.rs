@@ -3,11 +3,11 @@
 //! A step takes what is on top of the stack and replaces it with what the ray meets inside. Steps are kept free of
 //! unpredictable branches, because `wave.rs` runs the same step for many rays in a row.
 
-use fearless_simd::{Level, prelude::*};
+use fearless_simd::{Level, f32x8, prelude::*};
 use glam::Vec3A;
 
 use crate::cull::Rules;
-use crate::node::{Link, SlabRay, tag};
+use crate::node::{Link, Node, SlabRay, tag};
 use crate::stack::Stack;
 use crate::triangle::ShearedRay;
 use crate::{Blas, Hit, Ray, Tlas, blas, ray_flags, wave};
@@ -152,16 +152,19 @@ impl Cursor {
     #[inline(always)]
     pub(crate) fn open_top_node<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
         let node = &tlas.nodes[self.stack.peek().index()];
-        let (entry, exit) = self.world.clip(simd, node, &self.interval);
-        self.stack.descend(simd, &node.children, entry, exit);
-        self.stack.peek().tag()
+        self.descend(node, self.world.clip(simd, node, &self.interval))
     }
 
     #[inline(always)]
     pub(crate) fn open_bottom_node<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
         let node = &blas.nodes[self.stack.peek().index()];
-        let (entry, exit) = self.object.clip(simd, node, &self.interval);
-        self.stack.descend(simd, &node.children, entry, exit);
+        self.descend(node, self.object.clip(simd, node, &self.interval))
+    }
+
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, node: &Node, spans: [f32x8<S>; 2]) -> u8 {
+        // A ray that any hit will end gains nothing from meeting the nearest first.
+        self.stack.descend(&node.children, spans, !self.ray.has(ray_flags::TERMINATE_ON_FIRST_HIT));
         self.stack.peek().tag()
     }
 

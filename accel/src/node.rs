@@ -129,7 +129,7 @@ impl SlabRay {
     /// Where the part of the ray within `interval` enters and leaves each child's box. It meets those that it enters
     /// no later than it leaves. The interval must be finite, and start at +0 or later.
     #[inline(always)]
-    pub fn clip<S: Simd>(&self, simd: S, node: &Node, interval: &[f32; 2]) -> (f32x8<S>, f32x8<S>) {
+    pub fn clip<S: Simd>(&self, simd: S, node: &Node, interval: &[f32; 2]) -> [f32x8<S>; 2] {
         let (mut entry, mut exit) = (f32x8::splat(simd, interval[0]), f32x8::splat(simd, interval[1]));
         for axis in 0..3 {
             let planes = node.planes[axis].as_flattened();
@@ -145,6 +145,6 @@ impl SlabRay {
                 (near.max_precise(entry), far.min_precise(exit))
             };
         }
-        (entry, exit)
+        [entry, exit]
     }
 }

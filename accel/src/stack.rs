@@ -59,24 +59,28 @@ impl Stack {
         (&mut self.links[first..first + WIDTH], &mut self.keys[first..first + WIDTH])
     }
 
-    /// Replaces the node on top by the children that the ray enters no later than it leaves, with the nearest on top.
-    /// It does so without a branch.
+    /// Replaces the node on top by the children that the ray enters no later than it leaves. If asked, puts the nearest
+    /// on top; the rest stay in the order of their slots.
     #[inline(always)]
-    pub fn descend<S: Simd>(&mut self, simd: S, children: &[u32; WIDTH], entry: f32x8<S>, exit: f32x8<S>) {
+    pub fn descend<S: Simd>(&mut self, children: &[u32; WIDTH], [entry, exit]: [f32x8<S>; 2], nearest_first: bool) {
+        let (simd, top) = (entry.simd, self.top);
         let met = entry.simd_le(exit);
-        let all = entry.bitcast::<i32x8<S>>() & !7 | i32x8::load_array(simd, SLOTS);
-        let nearest = met.select(all, i32x8::splat(simd, i32::MAX)).reduce_min();
-        let others = met & all.simd_gt(nearest);
-        let (count, top) = (met.to_bitmask().count_ones() as usize, self.top);
-        let nearest_link = children[nearest as usize % WIDTH];
-        let other_links = u32x8::load_array_ref(simd, children).compress(others);
-        let other_keys = all.compress(others);
-
+        let count = met.to_bitmask().count_ones() as usize;
+        let all_keys = entry.bitcast::<i32x8<S>>() & !7 | i32x8::load_array(simd, SLOTS);
         let (links, keys) = self.window(top);
-        other_links.store_slice(links);
-        other_keys.store_slice(keys);
-        let last = count.wrapping_sub(1) % WIDTH;
-        (links[last], keys[last]) = (nearest_link, nearest);
+        let all_links = u32x8::load_array_ref(simd, children);
+        if nearest_first {
+            let nearest = met.select(all_keys, i32x8::splat(simd, i32::MAX)).reduce_min();
+            let others = met & all_keys.simd_gt(nearest);
+            all_links.compress(others).store_slice(links);
+            all_keys.compress(others).store_slice(keys);
+            // With no child met this writes to an unused place, which is cheaper than a branch.
+            let last = count.wrapping_sub(1) % WIDTH;
+            (links[last], keys[last]) = (children[nearest as usize % WIDTH], nearest);
+        } else {
+            all_links.compress(met).store_slice(links);
+            all_keys.compress(met).store_slice(keys);
+        }
         self.top = top + count - 1;
     }
 

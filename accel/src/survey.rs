@@ -91,10 +91,8 @@ fn walk(nodes: &[Node], root: Link, ray: &SlabRay, mut visit: impl FnMut(Link, [
             tag::END => {}
             tag::TOP_NODE | tag::BOTTOM_NODE => {
                 let node = &nodes[link.index()];
-                let (entry, exit) = dispatch!(Level::baseline(), simd => {
-                    let (entry, exit) = ray.clip(simd, node, &everywhere);
-                    (entry.to_array(), exit.to_array())
-                });
+                let [entry, exit] =
+                    dispatch!(Level::baseline(), simd => ray.clip(simd, node, &everywhere).map(|t| t.to_array()));
                 let met = (0..WIDTH).filter(|&slot| entry[slot] <= exit[slot]);
                 pending.extend(met.map(|slot| (Link(node.children[slot]), [entry[slot], exit[slot]])));
             }

@@ -41,24 +41,29 @@ fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64,
         found |= 1 << lane;
         tag::END
     };
-    while waiting(simd, &next, tag::END) != u64::MAX {
-        for lane in bits(waiting(simd, &next, tag::TOP_NODE)) {
+    loop {
+        // Reading the steps once a round lets each loop start before the one above has finished.
+        let steps = u8x64::load_array_ref(simd, &next);
+        if waiting(steps, tag::END) == u64::MAX {
+            break;
+        }
+        for lane in bits(waiting(steps, tag::TOP_NODE)) {
             next[lane] = cursors[lane].open_top_node(simd, tlas);
         }
-        for lane in bits(waiting(simd, &next, tag::INSTANCE)) {
+        for lane in bits(waiting(steps, tag::INSTANCE)) {
             next[lane] = cursors[lane].enter_instance(tlas);
             inside[lane] = cursors[lane].blas(tlas);
         }
-        for lane in bits(waiting(simd, &next, tag::BOTTOM_NODE)) {
+        for lane in bits(waiting(steps, tag::BOTTOM_NODE)) {
             next[lane] = cursors[lane].open_bottom_node(simd, inside[lane]);
         }
-        for lane in bits(u8x64::load_array_ref(simd, &next).simd_ge(tag::TRIANGLES).to_bitmask()) {
+        for lane in bits(steps.simd_ge(tag::TRIANGLES).to_bitmask()) {
             next[lane] = cursors[lane].open_leaf(simd, inside[lane]);
         }
-        for lane in bits(waiting(simd, &next, SHORTLIST)) {
+        for lane in bits(waiting(steps, SHORTLIST)) {
             next[lane] = cursors[lane].test_triangle(simd, tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
         }
-        for lane in bits(waiting(simd, &next, tag::BOX)) {
+        for lane in bits(waiting(steps, tag::BOX)) {
             next[lane] = cursors[lane].offer_box(tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
         }
     }
@@ -70,8 +75,8 @@ fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64,
 
 /// The lanes whose next step is `step`.
 #[inline(always)]
-fn waiting<S: Simd>(simd: S, next: &[u8; 64], step: u8) -> u64 {
-    u8x64::load_array_ref(simd, next).simd_eq(step).to_bitmask()
+fn waiting<S: Simd>(steps: u8x64<S>, step: u8) -> u64 {
+    steps.simd_eq(step).to_bitmask()
 }
 
 /// The positions of the set bits, lowest first.

@@ -11,7 +11,7 @@ use glam::{DVec3, Vec3};
 use super::Item;
 use crate::bounds::Bounds;
 
-const BATCH: usize = 1 << 15;
+const BATCH: usize = 1 << 14;
 
 /// A node of a binary tree. The tree is a list in post-order, so trees can be joined without renumbering.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ fn halve<Id>(items: &mut [Item<Id>]) -> (&mut [Item<Id>], &mut [Item<Id>]) {
         let positions = sorted_sample(items, |bounds| bounds.position(axis));
         positions[positions.len() * 3 / 4] - positions[positions.len() / 4]
     });
-    let axis = (0..3).fold(0, |widest, axis| if spread[axis] > spread[widest] { axis } else { widest });
+    let axis = Vec3::from(spread).max_position();
     let middle = items.len() / 2;
     items.select_nth_unstable_by(middle, |a, b| a.bounds.position(axis).total_cmp(&b.bounds.position(axis)));
     items.split_at_mut(middle)

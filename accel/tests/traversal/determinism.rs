@@ -4,15 +4,6 @@ use spvray_accel::{advance_wave, ray_flags};
 
 use super::*;
 
-fn levels() -> Vec<Level> {
-    let mut levels = vec![Level::baseline(), Level::new()];
-    #[cfg(target_arch = "x86_64")]
-    levels
-        .extend(Level::new().as_sse4_2().map(Level::Sse4_2).into_iter().chain(Level::new().as_avx2().map(Level::Avx2)));
-    levels.dedup_by_key(|level| std::mem::discriminant(level));
-    levels
-}
-
 fn rays(seed: u64) -> Vec<Ray> {
     let mut rng = seeded(seed);
     let mut rays: Vec<_> = (0..640).map(|_| random_ray(&mut rng)).collect();

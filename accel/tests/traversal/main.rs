@@ -53,10 +53,26 @@ fn started(ray: &Ray) -> Cursor {
     cursor
 }
 
-/// Every candidate, when none is confirmed.
+/// Every SIMD level that this processor has.
+fn levels() -> Vec<Level> {
+    let mut levels = vec![Level::baseline()];
+    #[cfg(target_arch = "x86_64")]
+    levels
+        .extend(Level::new().as_sse4_2().map(Level::Sse4_2).into_iter().chain(Level::new().as_avx2().map(Level::Avx2)));
+    levels.push(Level::new());
+    levels.dedup_by_key(|level| std::mem::discriminant(level));
+    levels
+}
+
+/// Every candidate, when none is confirmed. All SIMD levels must agree on them.
 fn candidates(tlas: &Tlas, ray: &Ray) -> Vec<Hit> {
-    let mut cursor = started(ray);
-    std::iter::from_fn(|| cursor.advance(Level::new(), tlas)).collect()
+    let mut lists = levels().into_iter().map(|level| {
+        let mut cursor = started(ray);
+        std::iter::from_fn(|| cursor.advance(level, tlas)).collect::<Vec<_>>()
+    });
+    let first = lists.next().unwrap();
+    assert!(lists.all(|list| list == first), "{ray:?}");
+    first
 }
 
 /// The committed hit, when every candidate is confirmed.

@@ -109,7 +109,11 @@ fn the_lowest_primitive_wins_a_tie_in_any_tree() {
             [[-1.0, -1.0], [1.0, -1.0], [0.0, 1.0]].map(|[x, y]| [x, y, 0.0].map(|c| c * rng.random_range(1.0..1.5)))
         };
         let layers = [(); 2].map(|()| triangles((0..30).map(|_| around_axis()).collect::<Vec<_>>(), round % 2 == 0));
-        let transform = random_transform(&mut rng);
+        let mut transform = random_transform(&mut rng);
+        if round % 4 < 2 {
+            // Flat in world space too, so that the top level's boxes leave no room for the ray's rounding.
+            transform[2][..2].fill(0.0);
+        }
         let tlas = Tlas::build(vec![Instance { transform, ..instance(layers) }; 20]);
         for _ in 0..10 {
             let origin = point(&mut rng, 50.0);
@@ -165,5 +169,21 @@ fn a_survey_names_each_reason_and_keeps_the_nearest() {
     ];
     for (ray, reason) in cases {
         assert_eq!(tlas.survey(&ray)[0].culled, reason);
+    }
+}
+
+/// Rounding the ray into object space moves `t`. The top level must allow for that, however tight the interval.
+#[test]
+fn the_top_level_never_hides_a_hit_that_the_bottom_level_finds() {
+    let mut rng = seeded(4);
+    let floor = instance([triangles([[[-9.0, -9.0, 999.0], [9.0, -9.0, 999.0], [0.0, 9.0, 999.0]]], true)]);
+    let transform = [[0.7, 0.0, 0.0, 0.0], [0.0, 0.7, 0.0, 0.0], [0.0, 0.0, 0.7, -699.3]];
+    let (moved, plain) = (Tlas::build(vec![Instance { transform, ..floor.clone() }]), Tlas::build(vec![floor]));
+    for _ in 0..500 {
+        let origin = point(&mut rng, 1.0) + 2.0 * Vec3::Z;
+        let world = ray(origin, point(&mut rng, 1.0).with_z(0.0) - origin);
+        let (origin, direction) = moved.object_ray(0, &world);
+        let hit = closest(&plain, &ray(origin, direction)).unwrap();
+        assert_eq!(closest(&moved, &Ray { t_min: hit.t.next_down(), t_max: hit.t.next_up(), ..world }), Some(hit));
     }
 }

@@ -89,7 +89,9 @@ fn the_centre_of_a_fan_is_hit_once() {
     let mut rng = seeded(3);
     for blades in 3..40 {
         let centre = point(&mut rng, 8.0).round();
-        let rim = |i: i32| centre + glam::Vec2::from_angle((i % blades) as f32 / blades as f32 * 6.28).extend(0.0);
+        let rim = |i: i32| {
+            centre + glam::Vec2::from_angle((i % blades) as f32 / blades as f32 * std::f32::consts::TAU).extend(0.0)
+        };
         let fan: Vec<_> = (0..blades).map(|i| [centre, rim(i), rim(i + 1)].map(Into::into)).collect();
         let tlas = scene(triangles(fan, false));
         for direction in (0..50).map(|_| point(&mut rng, 20.0).round()).filter(|d| d.z != 0.0) {
