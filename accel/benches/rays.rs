@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use spvray_accel::{Blas, Cursor, Geometry, Hit, Instance, Level, Primitives, Ray, Tlas, advance_wave, ray_flags};
 
-const SIZE: usize = 256;
+const SIZE: usize = 512;
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
@@ -41,8 +41,8 @@ fn trace_scene(name: &str, tlas: &Tlas) {
     let scattered = points.iter().map(|&p| ray(p, point(&mut rng) + vec3(0.0, 0.5, -0.3), 0)).collect();
     for (kind, rays) in [("camera", camera), ("shadow", shadow), ("scattered", scattered)] {
         assert!(trace_waves(tlas, &rays) == trace_alone(tlas, &rays));
-        let waves = nanoseconds_a_ray(&rays, 12, |rays| trace_waves(tlas, rays));
-        let alone = nanoseconds_a_ray(&rays, 1, |rays| trace_alone(tlas, rays));
+        let waves = nanoseconds_a_ray(&rays, 4, |rays| trace_waves(tlas, rays));
+        let alone = nanoseconds_a_ray(&rays, 4, |rays| trace_alone(tlas, rays));
         println!("{name:8}{kind:10}{waves:5.0} ns a ray in waves, {alone:5.0} alone ({:.1}x)", alone / waves);
     }
 }

@@ -3,6 +3,8 @@
 //! A step takes what is on top of the stack and replaces it with what the ray meets inside. Steps are kept free of
 //! unpredictable branches, because `wave.rs` runs the same step for many rays in a row.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use fearless_simd::{Level, f32x8, prelude::*};
 use glam::Vec3A;
 
@@ -193,9 +195,9 @@ impl Cursor {
         self.next_step()
     }
 
-    /// Tests one triangle. If a shader must judge it, it is returned, and no step follows until [`Self::resume`].
+    /// Tests one triangle. If a shader must judge it, the steps break off until [`Self::resume`].
     #[inline(always)]
-    pub(crate) fn test_triangle<S: Simd>(&mut self, simd: S, tlas: &Tlas, blas: &Blas) -> Result<u8, Hit> {
+    pub(crate) fn test_triangle<S: Simd>(&mut self, simd: S, tlas: &Tlas, blas: &Blas) -> ControlFlow<Hit, u8> {
         let (leaf, slot) = (blas.leaves.get(self.leaf), self.shortlist.trailing_zeros() as usize % 8);
         self.shortlist &= self.shortlist - 1;
         if let Some(intersection) = self.sheared.intersect(leaf, slot) {
@@ -203,23 +205,23 @@ impl Cursor {
             let hit = rules.triangle_hit(leaf.id(slot), intersection);
             if self.is_closest(&hit) && !rules.culls_face(&hit) && !rules.culls_opacity(&hit) {
                 if !hit.opaque {
-                    return Err(hit);
+                    return Break(hit);
                 }
                 self.accept(hit);
-                return Ok(self.after_candidate(simd));
+                return Continue(self.after_candidate(simd));
             }
         }
-        Ok(self.next_step())
+        Continue(self.next_step())
     }
 
     /// A box is a child in its own right, so the node above has already tested it.
     #[inline(always)]
-    pub(crate) fn offer_box(&mut self, tlas: &Tlas, blas: &Blas) -> Result<u8, Hit> {
+    pub(crate) fn offer_box(&mut self, tlas: &Tlas, blas: &Blas) -> ControlFlow<Hit, u8> {
         let t = self.stack.entry().max(self.interval[0]);
         let id = blas.boxes[self.stack.pop().index()];
         let rules = self.rules(tlas);
         let hit = rules.box_hit(id, t);
-        if rules.culls_opacity(&hit) { Ok(self.next_step()) } else { Err(hit) }
+        if rules.culls_opacity(&hit) { Continue(self.next_step()) } else { Break(hit) }
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@
 //!
 //! Results and the order of candidates are the same bits at every SIMD level and thread count, whatever other rays
 //! are traced alongside. At equal `t` the lowest (instance, geometry, primitive) wins, so the shape of a tree never
-//! decides a closest hit.
+//! decides a closest hit. A ray that ends at its first hit meets primitives in no particular order.
 //!
 //! ```
 //! use spvray_accel::{Blas, Cursor, Geometry, Instance, Level, Primitives, Ray, Tlas};

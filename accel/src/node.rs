@@ -82,7 +82,7 @@ enum Side {
     Max = WIDTH as isize,
 }
 
-/// A ray prepared for box tests that err towards a hit.
+/// A ray prepared for box tests that err towards a hit, so long as a box is within `f32::MAX` of its origin.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct SlabRay {
     entry_origin: Vec3A,

@@ -149,7 +149,8 @@ struct Placement {
 }
 
 impl Placement {
-    /// One nearly singular transform must not blur every box in the scene.
+    /// One nearly singular transform must not blur every box in the scene. Beyond this, at a condition number of
+    /// about 1400, an instance may lose hits that lie within rounding of its bounds.
     const MAX_DRIFT: f64 = 1e-3;
 
     fn new(transform: &[[f32; 4]; 3]) -> Option<Self> {

@@ -5,6 +5,8 @@
 //! and so on. Each loop does one thing to independent rays, which the processor overlaps. A ray takes the very steps
 //! it would take alone, so its neighbours cannot affect its results, and scattered rays gain as much as coherent ones.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use crate::cursor::SHORTLIST;
@@ -36,10 +38,13 @@ fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64,
         inside[lane] = cursors[lane].blas(tlas);
     }
     let mut found = 0;
-    let mut pause = |lane: usize, candidate: Hit| {
-        candidates[lane] = candidate;
-        found |= 1 << lane;
-        tag::END
+    let mut pause_at_candidate = |lane: usize, outcome| match outcome {
+        Continue(step) => step,
+        Break(candidate) => {
+            candidates[lane] = candidate;
+            found |= 1 << lane;
+            tag::END
+        }
     };
     loop {
         // Reading the steps once a round lets each loop start before the one above has finished.
@@ -61,10 +66,10 @@ fn take_turns<S: Simd>(simd: S, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64,
             next[lane] = cursors[lane].open_leaf(simd, inside[lane]);
         }
         for lane in bits(waiting(steps, SHORTLIST)) {
-            next[lane] = cursors[lane].test_triangle(simd, tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
+            next[lane] = pause_at_candidate(lane, cursors[lane].test_triangle(simd, tlas, inside[lane]));
         }
         for lane in bits(waiting(steps, tag::BOX)) {
-            next[lane] = cursors[lane].offer_box(tlas, inside[lane]).unwrap_or_else(|hit| pause(lane, hit));
+            next[lane] = pause_at_candidate(lane, cursors[lane].offer_box(tlas, inside[lane]));
         }
     }
     for lane in bits(lanes & !found) {
