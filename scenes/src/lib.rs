@@ -1,5 +1,6 @@
 //! Job files, AmberScript, meshes and images, for spvray.
 
+pub mod amber;
 mod error;
 mod file;
 mod shader;

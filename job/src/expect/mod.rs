@@ -50,7 +50,7 @@ pub struct ExpectedValue {
     pub offset: usize,
     pub scalar: Scalar,
     pub comparator: Comparator,
-    /// It is first rounded to `scalar`, if that is a float type.
+    /// A float is compared as rounded to `scalar`. A tolerance reaches from the unrounded value too.
     pub expected: Number,
     /// For `Equal` and `NotEqual`.
     pub tolerance: Tolerance,

@@ -9,19 +9,20 @@ pub(super) fn check(values: &[ExpectedValue], bytes: &[u8]) -> Result<(), Mismat
     let mut tally = Tally::default();
     for value in values {
         let &ExpectedValue { offset, scalar, comparator, expected, tolerance, .. } = value;
-        let expected = match scalar {
+        let rounded = match scalar {
             Scalar::Float(_) => scalar.encode(expected).map_or(expected, |bits| scalar.decode(bits)),
             _ => expected,
         };
         let got = bytes.get(offset..).and_then(|bytes| scalar.read(bytes));
-        tally.record(got.is_some_and(|got| comparator.holds(got, expected, tolerance)), || {
+        let near = |got| comparator == Comparator::Equal && tolerance.admits(got, expected);
+        tally.record(got.is_some_and(|got| comparator.holds(got, rounded, tolerance) || near(got)), || {
             let inexact =
                 tolerance != Tolerance::EXACT && matches!(comparator, Comparator::Equal | Comparator::NotEqual);
             let margin = if inexact { format!(" {tolerance}") } else { String::new() };
             Difference {
                 at: value.label.clone().unwrap_or_else(|| format!("{scalar} at byte {offset}")),
                 got: got.map_or_else(|| format!("nothing, as there are {} bytes", bytes.len()), |got| got.to_string()),
-                expected: format!("{}{expected}{margin}", comparator.prefix()),
+                expected: format!("{}{rounded}{margin}", comparator.prefix()),
             }
         });
     }

@@ -1,6 +1,7 @@
 //! GLSL to a module that carries its own source.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::thread;
 
 use spvray_module::Module;
@@ -47,8 +48,9 @@ pub fn compile_glsl(name: &str, source: &str, options: &ShaderOptions) -> Result
 
 /// Puts the defines just after `#version`, and then a `#line` that undoes the shift and names the file.
 fn with_header(file: &str, source: &str, options: &ShaderOptions) -> std::result::Result<String, String> {
-    let (before, after) = source.split_at(end_of_version(source).unwrap_or(0));
-    let mut code = String::from(if before.is_empty() { "#version 460" } else { before });
+    let version = version_directive(source);
+    let (before, after) = source.split_at(version.as_ref().map_or(0, |version| version.end));
+    let mut code = String::from(version.map_or("#version 460", |version| &source[version]));
     code += "\n#extension GL_GOOGLE_include_directive : enable\n";
     for (name, value) in &options.defines {
         if name.is_empty() || name.contains(char::is_control) || value.contains(['\n', '\r', '\0']) {
@@ -61,8 +63,8 @@ fn with_header(file: &str, source: &str, options: &ShaderOptions) -> std::result
     Ok(code)
 }
 
-/// Where the `#version` directive ends. Only comments and white space may come before it.
-fn end_of_version(source: &str) -> Option<usize> {
+/// Where the `#version` directive stands. Only comments and white space may come before it.
+fn version_directive(source: &str) -> Option<Range<usize>> {
     let mut rest = source.trim_start();
     while let Some(end) = [("//", "\n"), ("/*", "*/")]
         .iter()
@@ -70,8 +72,9 @@ fn end_of_version(source: &str) -> Option<usize> {
     {
         rest = rest[end..].trim_start();
     }
+    let start = source.len() - rest.len();
     let rest = rest.strip_prefix('#')?.trim_start().strip_prefix("version")?;
-    Some(source.len() - rest.len() + rest.find(['\r', '\n', '/']).unwrap_or(rest.len()))
+    Some(start..source.len() - rest.len() + rest.find(['\r', '\n', '/']).unwrap_or(rest.len()))
 }
 
 /// Makes an error of glslang's log, whose lines read `ERROR: file:line: message`.

@@ -61,15 +61,16 @@ pub(super) fn compile(unit: &Unit, includer: &mut Includer) -> Result<Vec<u32>, 
     unsafe {
         let objects = Objects { shader: glslang_shader_create(&input), program: glslang_program_create() };
         let Objects { shader, program } = objects;
-        if let Some(entry) = &entry {
-            glslang_shader_set_source_entry_point(shader, c"main".as_ptr());
-            glslang_shader_set_entry_point(shader, entry.as_ptr());
-        }
         // The parser preprocesses too, but only the separate pass takes an includer.
         if unit.source.contains("include") {
             check(glslang_shader_preprocess(shader, &input), || glslang_shader_get_info_log(shader))?;
         } else {
             glslang_shader_set_preprocessed_code(shader, code.as_ptr());
+        }
+        // Preprocessing would undo this.
+        if let Some(entry) = &entry {
+            glslang_shader_set_source_entry_point(shader, c"main".as_ptr());
+            glslang_shader_set_entry_point(shader, entry.as_ptr());
         }
         check(glslang_shader_parse(shader, &input), || glslang_shader_get_info_log(shader))?;
         glslang_program_add_shader(program, shader);
