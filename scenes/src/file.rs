@@ -1,5 +1,6 @@
 //! Reading the files that a job names.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -29,4 +30,9 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String> {
         text.remove(0);
     }
     Ok(text)
+}
+
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase()
 }

@@ -8,7 +8,6 @@ mod glslang;
 #[cfg(feature = "glsl")]
 mod include;
 
-use std::ffi::OsStr;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -20,7 +19,7 @@ use spvray_module::Module;
 
 #[cfg(feature = "glsl")]
 pub use self::glsl::compile_glsl;
-use crate::{Error, Result, read_bytes, read_text};
+use crate::{Error, Result, extension, read_bytes, read_text};
 
 const MAX_FILE_BYTES: usize = 4 * Module::MAX_WORDS;
 
@@ -91,10 +90,6 @@ pub fn stage_of_path(path: &Path) -> Option<ExecutionModel> {
         _ => None,
     };
     stage(path).or_else(|| stage(Path::new(path.file_stem()?)))
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase()
 }
 
 /// Uses threads of its own, so that loading a job does not settle the size of the pool that will run it.

@@ -1,0 +1,197 @@
+//! Steps that say what a buffer, image or table must hold.
+
+use std::sync::Arc;
+
+use spvray_job::{
+    Color, Comparator, Condition, Dimension, Expectation, ExpectedValue, GroupHandle, Image, Reference, Resource,
+    Tolerance,
+};
+use spvray_module::{Number, Scalar, Shape};
+
+use super::node::Node;
+use super::values::{NO_FRAME, misfit_at};
+use super::{Loader, buffers, types};
+use crate::Result;
+use crate::value::{Leaf, Misfit, visit};
+
+pub const KEYS: [&str; 14] = [
+    "value",
+    "bytes",
+    "color",
+    "reference",
+    "same_as",
+    "type",
+    "record",
+    "offset",
+    "compare",
+    "tolerance",
+    "relative_tolerance",
+    "at",
+    "size",
+    "outliers",
+];
+
+/// Each condition, with the other keys that it takes.
+const CONDITIONS: [(&str, &[&str]); 5] = [
+    ("value", &["type", "record", "offset", "compare", "tolerance", "relative_tolerance"]),
+    ("bytes", &["record", "offset"]),
+    ("color", &["at", "size", "tolerance", "relative_tolerance"]),
+    ("reference", &["outliers", "tolerance", "relative_tolerance"]),
+    ("same_as", &[]),
+];
+
+const COMPARATORS: [(&str, Comparator); 6] = [
+    ("==", Comparator::Equal),
+    ("!=", Comparator::NotEqual),
+    ("<", Comparator::Less),
+    ("<=", Comparator::LessOrEqual),
+    (">", Comparator::Greater),
+    (">=", Comparator::GreaterOrEqual),
+];
+
+/// In one step. A larger resource is better compared with `same_as`.
+const MAX_VALUES: usize = 1 << 22;
+
+impl Loader<'_> {
+    pub(super) fn expectation(&mut self, step: Node, name: Node) -> Result<Expectation> {
+        let (resource, given) = (self.resource(name)?, step.require_choice(&CONDITIONS.map(|(key, _)| key))?);
+        let suits = |key: &&str| {
+            *key == given.key || CONDITIONS.iter().any(|(it, keys)| *it == given.key && keys.contains(key))
+        };
+        step.forbid(&KEYS.into_iter().filter(|key| !suits(key)).collect::<Vec<_>>(), &format!("with `{}`", given.key))?;
+        let condition = match (given.key, resource) {
+            ("value" | "bytes", _) => Condition::Values(Arc::new(self.values(step, given, resource)?)),
+            ("same_as", _) => Condition::SameAs(self.resource(given)?),
+            ("color", Resource::Image(image)) => Condition::Color(color(step, given, &self.job.images[image])?),
+            (_, Resource::Image(image)) => {
+                let reference = self.reference_picture(step, given, &self.job.images[image])?;
+                self.spend(given, size_of_val(&reference.texels[..]))?;
+                Condition::Reference(reference)
+            }
+            _ => return Err(given.error(format!("only an image can have a `{}`", given.key))),
+        };
+        Ok(Expectation { place: name.place(), resource, condition })
+    }
+
+    fn values(&mut self, step: Node, given: Node, resource: Resource) -> Result<Vec<ExpectedValue>> {
+        let (start, own_shape) = self.subject(step, resource)?;
+        let (shape, value) = if given.key == "bytes" {
+            let bytes = self.bytes(given)?;
+            (
+                types::packed(Scalar::Uint(8), 1),
+                crate::value::Value::generated(bytes.len(), move |at| u32::from(bytes[at]).into()),
+            )
+        } else {
+            let shape = step.read("type", |name| types::named(name, &self.job.shaders))?.or(own_shape);
+            (shape.ok_or_else(|| buffers::untyped(self.job.name_of(resource), given))?, self.value(given)?)
+        };
+        let comparator = step.read("compare", |it| it.word(&COMPARATORS))?.unwrap_or(Comparator::Equal);
+        let (tolerance, size, mut values) = (tolerance(step)?, self.job.initial_bytes(resource).len(), Vec::new());
+        let visited = visit(&shape, &value, |offset, leaf| {
+            let (scalar, expected) = match leaf {
+                Leaf::Number { scalar, bits } => (scalar, scalar.decode(bits)),
+                Leaf::Address(address) => (Scalar::Uint(64), Number::Int(address.into())),
+                Leaf::Frame(_) => return Err(Misfit::new(NO_FRAME)),
+            };
+            if start + offset + scalar.size() > size {
+                return Err(Misfit::new(format!(
+                    "this lies past the {size} bytes of `{}`",
+                    self.job.name_of(resource)
+                )));
+            }
+            if values.len() == MAX_VALUES {
+                return Err(Misfit::new(format!("a step may expect at most {MAX_VALUES} values; try `same_as`")));
+            }
+            let label = shape.leaf_at(offset as u32).map(|(path, ..)| path.trim_start_matches('.').into());
+            values.push(ExpectedValue { offset: start + offset, scalar, comparator, expected, tolerance, label });
+            Ok(())
+        });
+        visited.map_err(|misfit| misfit_at(given, misfit))?;
+        self.spend(given, size_of_val(&values[..]))?;
+        if values.is_empty() { Err(given.error("this expects nothing")) } else { Ok(values) }
+    }
+
+    /// Where the expected values start, and their type if the resource has one.
+    fn subject(&self, step: Node, resource: Resource) -> Result<(usize, Option<Arc<Shape>>)> {
+        let offset = step.read("offset", |it| it.within(0..=self.job.initial_bytes(resource).len()))?.unwrap_or(0);
+        if let Resource::Table(table) = resource {
+            let shapes = &self.record_shapes[&table];
+            let record = step.read("record", |record| record.within(0..=shapes.len() - 1))?.unwrap_or(0);
+            return Ok((
+                record * self.job.tables[table].stride as usize + GroupHandle::SIZE + offset,
+                shapes[record].clone(),
+            ));
+        }
+        step.forbid(&["record"], "outside a table")?;
+        Ok((
+            offset,
+            if let Resource::Buffer(buffer) = resource { self.buffer_shapes.get(&buffer).cloned() } else { None },
+        ))
+    }
+
+    fn reference_picture(&self, step: Node, file: Node, image: &Image) -> Result<Reference> {
+        if image.dimension == Dimension::Three {
+            return Err(file.error("a 3D image cannot be compared with a picture"));
+        }
+        let (path, format) = (file.path()?, image.format);
+        let picture = self.picture(&path, Some(format)).map_err(|error| file.blame(error))?;
+        let value = |bits: u32| format.component().decode(bits.into()).to_f64() as f32;
+        let texels = picture.image.bytes.chunks(format.texel_size()).map(|texel| format.decode(texel).map(value));
+        let mut tolerance = [tolerance(step)?; 4];
+        if !picture.has_alpha {
+            tolerance[3] = Tolerance::absolute(f64::INFINITY);
+        }
+        Ok(Reference {
+            path: path.display().to_string(),
+            extent: [picture.image.extent[0], picture.image.extent[1]],
+            texels: Arc::new(texels.collect()),
+            tolerance,
+            outliers: step.read("outliers", |count| count.within(0..=usize::MAX))?.unwrap_or(0),
+        })
+    }
+}
+
+fn tolerance(step: Node) -> Result<Tolerance> {
+    let bound = |node: Node| {
+        node.float()
+            .ok()
+            .filter(|it| (0.0..f64::INFINITY).contains(it))
+            .ok_or_else(|| node.expected("a number, 0 or more"))
+    };
+    Ok(Tolerance {
+        absolute: step.read("tolerance", bound)?.unwrap_or(0.0),
+        relative: step.read("relative_tolerance", bound)?.unwrap_or(0.0),
+    })
+}
+
+/// One texel if `at` is given alone, and the whole first layer if neither it nor `size` is.
+fn color(step: Node, given: Node, image: &Image) -> Result<Color> {
+    let ([width, height, depth], format, numbers) = (image.extent, image.format, given.one_or_more());
+    if !(1..=format.channels()).contains(&numbers.len()) {
+        return Err(given.expected(format!("up to {} channels", format.channels())));
+    }
+    let mut channels = [None; 4];
+    for (channel, number) in channels.iter_mut().zip(numbers) {
+        let bits = crate::value::encode(format.component(), number.number()?).map_err(|misfit| number.error(misfit))?;
+        *channel = Some(format.component().decode(bits).to_f64());
+    }
+    let at = step.read("at", |at| at.coordinates(0))?;
+    let size =
+        step.read("size", |size| size.coordinates(1))?.unwrap_or(if at.is_some() { [1, 1] } else { [width, height] });
+    let [x, y, z] = at.unwrap_or_default();
+    if x.saturating_add(size[0]) > width || y.saturating_add(size[1]) > height || z >= depth * image.layers {
+        return Err(step.error(format!(
+            "this lies outside `{}`, which is {width} by {height} by {}",
+            image.name,
+            depth * image.layers
+        )));
+    }
+    Ok(Color {
+        format,
+        row_length: width,
+        origin: [x, z * height + y],
+        size,
+        channels,
+        tolerance: [tolerance(step)?; 4],
+    })
+}

@@ -1,0 +1,190 @@
+//! `[images]`, and the textures of meshes.
+
+use std::path::Path;
+
+use spirv::Dim;
+use spvray_job::{Descriptor, Dimension, Format, Image};
+use spvray_module::{ImageType, Scalar};
+
+use super::node::Node;
+use super::{Loader, types};
+use crate::mesh::Source;
+use crate::pictures::{self, Picture};
+use crate::{Error, Result, mips, read_bytes};
+
+const KEYS: [&str; 10] =
+    ["size", "format", "dimension", "layers", "mip_levels", "file", "fill", "texels", "bytes", "sampler"];
+
+const DIMENSIONS: [(&str, Dimension); 4] =
+    [("1d", Dimension::One), ("2d", Dimension::Two), ("3d", Dimension::Three), ("cube", Dimension::Cube)];
+
+impl<'a> Loader<'a> {
+    pub(super) fn fill_images(&mut self) -> Result<()> {
+        for node in self.root.section("images")? {
+            let handle = self.scope.image(node.key, node)?;
+            self.job.images[handle] = self.image(node.with_keys(&KEYS)?)?;
+        }
+        Ok(())
+    }
+
+    fn image(&mut self, node: Node) -> Result<Image> {
+        let mut declared: Vec<_> = self.uses.get(node.key).into_iter().flatten().filter_map(|it| it.image).collect();
+        declared.sort_by_key(|it| !it.storage);
+        let format =
+            node.read("format", types::format)?.or(declared.iter().find_map(|it| Format::from_spirv(it.format)));
+        let (declared, contents) = (declared.first().copied(), node.choice(&["file", "fill", "texels", "bytes"])?);
+        let dimension = match (node.read("dimension", |it| it.word(&DIMENSIONS))?, declared.map(|it| it.dim)) {
+            (Some(dimension), _) => dimension,
+            (_, Some(Dim::Dim1D)) => Dimension::One,
+            (_, Some(Dim::Dim3D)) => Dimension::Three,
+            (_, Some(Dim::DimCube)) => Dimension::Cube,
+            (_, None) if node.several("size").len() == 3 => Dimension::Three,
+            _ => Dimension::Two,
+        };
+        let mut image = match node.get("file") {
+            Some(files) => {
+                node.forbid(&["size", "layers"], "for an image from files")?;
+                self.stack(files, format, dimension)?
+            }
+            None => blank(node, format.unwrap_or_else(|| widest_format(declared)), dimension)?,
+        };
+        image.name = node.key.into();
+        check_extent(&image).map_err(|fault| node.error(fault))?;
+        let most = mips::full_count(image.extent);
+        image.mip_levels = match node.get("mip_levels") {
+            Some(levels) if levels.as_str().is_some() => levels.word(&[("all", most)])?,
+            Some(levels) => levels.within(1..=most)?,
+            None if node.get("file").is_some() && declared.is_some_and(|it| !it.storage) => most,
+            None => 1,
+        };
+        let (first_level, all_levels) = (image.level_offset(1), image.level_offset(image.mip_levels));
+        self.spend_on_resource(node, all_levels)?;
+        match contents.map(|contents| (contents.key, contents)) {
+            None => image.bytes = vec![0; all_levels],
+            Some(("fill", color)) => match self.texels(color, image.format)? {
+                texel if texel.len() == image.format.texel_size() => {
+                    image.bytes = texel.repeat(all_levels / texel.len())
+                }
+                _ => return Err(color.expected(format!("one texel of {}", image.format))),
+            },
+            Some(("texels", texels)) => image.bytes = self.texels(texels, image.format)?,
+            Some(("bytes", bytes)) => image.bytes = self.bytes(bytes)?,
+            Some(_) => {}
+        }
+        match image.bytes.len() {
+            given if given == all_levels => {}
+            given if given == first_level => mips::generate(&mut image),
+            given => {
+                let fault = format!(
+                    "this makes {given} bytes, but the first mip level takes {first_level} and all take {all_levels}"
+                );
+                return Err(contents.unwrap_or(node).error(fault));
+            }
+        }
+        Ok(image)
+    }
+
+    /// One file for each layer, face or slice.
+    fn stack(&self, files: Node, mut format: Option<Format>, dimension: Dimension) -> Result<Image> {
+        let (mut stack, count): (Option<Image>, _) = (None, files.one_or_more().len());
+        for file in files.one_or_more() {
+            let layer = self.picture(&file.path()?, format).map_err(|error| file.blame(error))?.image;
+            format = Some(layer.format);
+            match &mut stack {
+                None if layer.bytes.len().saturating_mul(count) > self.limit() => {
+                    return Err(
+                        files.error(format!("these take more than the {} bytes that there is room for", self.limit()))
+                    );
+                }
+                None => stack = Some(layer),
+                Some(stack) if stack.extent == layer.extent => stack.bytes.extend(layer.bytes),
+                Some(Image { extent: [width, height, _], .. }) => {
+                    return Err(file.error(format!("this picture is not {width} by {height}, as the first is")));
+                }
+            }
+        }
+        let mut image = Image { dimension, ..stack.ok_or_else(|| files.expected("one file or more"))? };
+        *(if dimension == Dimension::Three { &mut image.extent[2] } else { &mut image.layers }) = count as u32;
+        Ok(image)
+    }
+
+    pub(super) fn picture(&self, path: &Path, format: Option<Format>) -> Result<Picture> {
+        pictures::decode(&read_bytes(path, self.limit())?, format).map_err(|error| Error::in_file(path, error))
+    }
+
+    /// Encodes the channels of any number of texels, given as a shader would read them.
+    pub(super) fn texels(&mut self, node: Node, format: Format) -> Result<Vec<u8>> {
+        let (component, channels, size) = (format.component(), format.channels(), format.texel_size());
+        let given = self.data(node, &types::packed(component, channels as u32))?.bytes;
+        let mut bytes = vec![0; given.len() / (4 * channels) * size];
+        for (given, texel) in given.chunks(4 * channels).zip(bytes.chunks_mut(size)) {
+            let given = std::array::from_fn(|at| given.as_chunks().0.get(at).copied().map_or(0, u32::from_le_bytes));
+            format.encode(given, texel);
+            let fits = |&(given, stored): &(u32, u32)| match component {
+                Scalar::Float(_) => !format.is_unorm() || (0.0..=1.0).contains(&f32::from_bits(given)),
+                _ => given == stored,
+            };
+            if let Some((given, _)) =
+                given.into_iter().zip(format.decode(texel)).take(channels).find(|pair| !fits(pair))
+            {
+                return Err(node.error(format!("{} does not fit in {format}", component.decode(given.into()))));
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// A mesh's textures, each with its own sampler. They are decoded on first use.
+    pub(super) fn mesh_textures(&mut self, name: &'a str, at: Node) -> Result<Vec<Descriptor>> {
+        if let Some(known) = self.textures.get(name) {
+            return Ok(known.clone());
+        }
+        let mesh = self.scope.mesh(name, at)?.1.mesh.clone();
+        mesh.material_fault.clone().map_or(Ok(()), |fault| Err(at.blame(fault)))?;
+        let mut descriptors = Vec::new();
+        for (index, texture) in mesh.textures.iter().enumerate() {
+            let format = Some(if mesh.is_color(index) { Format::R8G8B8A8_SRGB } else { Format::R8G8B8A8_UNORM });
+            let picture = match &texture.source {
+                Source::File(path) => self.picture(path, format),
+                Source::Embedded(file) => pictures::decode(file, format),
+            };
+            let image = picture.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?.image;
+            let mut image =
+                Image { name: format!("{name}.texture{index}"), mip_levels: mips::full_count(image.extent), ..image };
+            self.spend_on_resource(at, image.level_offset(image.mip_levels))?;
+            mips::generate(&mut image);
+            let sampler = Some(self.sampler_like(&texture.sampler));
+            descriptors.push(Descriptor::Image { image: self.job.images.add(image), base_level: 0, sampler });
+        }
+        self.textures.insert(name, descriptors.clone());
+        Ok(descriptors)
+    }
+}
+
+/// An image with no name and no bytes yet.
+fn blank(node: Node, format: Format, dimension: Dimension) -> Result<Image> {
+    let extent = node.require("size")?.coordinates(1)?;
+    let faces = if dimension == Dimension::Cube { 6 } else { 1 };
+    let layers = node.read("layers", |layers| layers.within(1..=u32::MAX))?.unwrap_or(faces);
+    Ok(Image { name: String::new(), format, dimension, extent, layers, mip_levels: 1, bytes: Vec::new() })
+}
+
+fn widest_format(declared: Option<ImageType>) -> Format {
+    match declared.map(|it| it.component) {
+        Some(Scalar::Int(_)) => Format::R32G32B32A32_SINT,
+        Some(Scalar::Uint(_)) => Format::R32G32B32A32_UINT,
+        _ => Format::R32G32B32A32_SFLOAT,
+    }
+}
+
+fn check_extent(image: &Image) -> std::result::Result<(), &'static str> {
+    let [width, height, depth] = image.extent;
+    match image.dimension {
+        Dimension::One if height > 1 || depth > 1 => Err("a 1D image has only a width"),
+        Dimension::Two if depth > 1 => Err("a 2D image has no depth; an array has `layers`"),
+        Dimension::Three if image.layers > 1 => Err("a 3D image has no layers"),
+        Dimension::Cube if width != height || depth > 1 || !image.layers.is_multiple_of(6) => {
+            Err("a cube has square faces, and six layers or files for each cube")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,159 @@
+//! TOML job files. `docs/job-files.md` is the reference for the format.
+//!
+//! A buffer's layout comes from the shaders that it is bound to, and its contents may hold the address of any other. So
+//! [`parse`] goes in passes: it loads the shaders, declares every name, finds what each dispatch binds, and only then
+//! fills buffers and images, builds acceleration structures and lists the steps.
+
+mod bindings;
+mod buffers;
+mod camera;
+mod expectations;
+mod fragments;
+mod geometry;
+mod images;
+mod instances;
+mod mesh_data;
+mod node;
+mod pipelines;
+mod samplers;
+mod scope;
+mod shaders;
+mod steps;
+mod types;
+mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Table};
+use spvray_module::Shape;
+
+use self::node::{Document, Names, Node};
+use self::scope::Scope;
+use self::shaders::{Declared, Shaders};
+use crate::value::FrameCounter;
+use crate::{Error, Result};
+
+/// The newest version of the format.
+pub const VERSION: u32 = 1;
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+/// The most bytes in all of a job's buffers, images, tables, meshes and expectations.
+pub const MAX_TOTAL_BYTES: u64 = 8 << 30;
+/// The most steps, with repeats counted out.
+pub const MAX_STEPS: usize = 1 << 20;
+
+const SECTIONS: [&str; 14] = [
+    "version",
+    "subgroup_size",
+    "findings",
+    "shaders",
+    "groups",
+    "pipelines",
+    "meshes",
+    "top_levels",
+    "cameras",
+    "buffers",
+    "images",
+    "samplers",
+    "bindings",
+    "steps",
+];
+
+/// Reads the text of a job file. Messages call it `path`, and the paths in it start from that folder.
+pub fn parse(text: &str, path: &Path) -> Result<Job> {
+    if text.len() > MAX_FILE_BYTES {
+        return Err(Error::in_file(path, format!("a job file may have at most {MAX_FILE_BYTES} bytes")));
+    }
+    let document = Document::parse(text, path)?;
+    let root = document.root();
+    check_version(root)?;
+    let mut loader = Loader::new(root.with_keys(&SECTIONS)?)?;
+    loader.declare_names()?;
+    loader.add_pipelines()?;
+    loader.find_uses()?;
+    loader.fill_buffers()?;
+    loader.fill_images()?;
+    loader.fill_bottom_levels()?;
+    loader.fill_top_levels()?;
+    loader.add_steps()?;
+    Ok(loader.job)
+}
+
+/// The version goes first, since a newer one may explain any other fault.
+fn check_version(root: Node) -> Result<()> {
+    let node =
+        root.get("version").ok_or_else(|| root.error(format!("a job file must start with `version = {VERSION}`")))?;
+    match node.within(1..=u32::MAX)? {
+        VERSION => Ok(()),
+        newer => Err(node.error(format!("version {newer} needs a newer spvray; this one reads version {VERSION}"))),
+    }
+}
+
+/// A job in the making. Each module of this folder adds the methods for one part of the file.
+struct Loader<'a> {
+    root: Node<'a>,
+    job: Job,
+    /// What is left of [`MAX_TOTAL_BYTES`].
+    room: u64,
+    shaders: Shaders<'a>,
+    /// The names of shaders, groups and pipelines.
+    program_names: Names,
+    pipelines: BTreeMap<&'a str, (Handle<Pipeline>, Option<spvray_job::Tables>)>,
+    /// The type of each record's data, if its shaders declare one.
+    record_shapes: HashMap<Handle<Table>, Vec<Option<Arc<Shape>>>>,
+    scope: Scope<'a>,
+    /// For the name of a buffer or image, the declarations that it is bound to.
+    uses: HashMap<&'a str, Vec<Declared>>,
+    buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
+    counters: Vec<(Handle<Buffer>, FrameCounter)>,
+    /// By mesh, once they have been decoded.
+    textures: HashMap<&'a str, Vec<Descriptor>>,
+}
+
+impl<'a> Loader<'a> {
+    fn new(root: Node<'a>) -> Result<Self> {
+        let (mut job, mut program_names) = (Job::default(), Names::default());
+        if let Some(node) = root.get("subgroup_size") {
+            let size = node.within(1..=64u32).ok().filter(|size| size.is_power_of_two());
+            job.subgroup_size = size.ok_or_else(|| node.expected("a power of two up to 64"))?;
+        }
+        job.expected_findings =
+            root.several("findings").into_iter().map(|kind| kind.string().map(String::from)).collect::<Result<_>>()?;
+        Ok(Self {
+            shaders: Shaders::load(root, &mut job, &mut program_names)?,
+            root,
+            job,
+            room: MAX_TOTAL_BYTES,
+            program_names,
+            pipelines: BTreeMap::new(),
+            record_shapes: HashMap::new(),
+            scope: Scope::default(),
+            uses: HashMap::new(),
+            buffer_shapes: HashMap::new(),
+            counters: Vec::new(),
+            textures: HashMap::new(),
+        })
+    }
+
+    /// The most bytes that one more resource may have.
+    fn limit(&self) -> usize {
+        self.room.min(Job::MAX_RESOURCE_BYTES as u64) as usize
+    }
+
+    /// Counts memory against the job's total. Call it before allocating.
+    fn spend(&mut self, at: Node, bytes: usize) -> Result<()> {
+        let excess =
+            || at.error(format!("with these {bytes} bytes the job passes its limit of {MAX_TOTAL_BYTES} in all"));
+        self.room = self.room.checked_sub(bytes as u64).ok_or_else(excess)?;
+        Ok(())
+    }
+
+    /// As [`Self::spend`], for one buffer, image or table.
+    fn spend_on_resource(&mut self, at: Node, bytes: usize) -> Result<()> {
+        if bytes > Job::MAX_RESOURCE_BYTES {
+            return Err(at.error(format!("this takes more than the limit of {} bytes", Job::MAX_RESOURCE_BYTES)));
+        }
+        self.spend(at, bytes)
+    }
+}

@@ -1,0 +1,205 @@
+//! `[shaders]`: modules, entry points and specialization constants, and what each shader declares.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use spirv::{Decoration, ExecutionModel, StorageClass};
+use spvray_job::{Handle, Job, Shader};
+use spvray_module::{DescriptorCount, EntryPoint, Id, ImageType, Module, Shape, Type, Variable};
+
+use super::node::{Names, Node};
+use super::types;
+use crate::{Result, ShaderOptions, load_modules, suggest};
+
+const STAGES: [(&str, ExecutionModel); 8] = [
+    ("raygen", ExecutionModel::RayGenerationKHR),
+    ("miss", ExecutionModel::MissKHR),
+    ("closest_hit", ExecutionModel::ClosestHitKHR),
+    ("any_hit", ExecutionModel::AnyHitKHR),
+    ("intersection", ExecutionModel::IntersectionKHR),
+    ("callable", ExecutionModel::CallableKHR),
+    ("compute", ExecutionModel::GLCompute),
+    ("fragment", ExecutionModel::Fragment),
+];
+
+const VERSIONS: [(&str, (u8, u8)); 7] = [
+    ("1.0", (1, 0)),
+    ("1.1", (1, 1)),
+    ("1.2", (1, 2)),
+    ("1.3", (1, 3)),
+    ("1.4", (1, 4)),
+    ("1.5", (1, 5)),
+    ("1.6", (1, 6)),
+];
+
+/// In the order of the file, and of the job.
+pub struct Shaders<'a>(pub Vec<Loaded<'a>>);
+
+pub struct Loaded<'a> {
+    pub name: &'a str,
+    pub handle: Handle<Shader>,
+    /// One of the words in [`STAGES`].
+    pub stage: &'static str,
+    pub declared: Vec<Declared>,
+}
+
+/// A variable through which a shader meets the host.
+#[derive(Clone)]
+pub struct Declared {
+    pub shader: Handle<Shader>,
+    pub variable: Variable,
+    /// The name of its type, by which a block also goes.
+    pub block: Option<String>,
+    pub shape: Option<Arc<Shape>>,
+    pub image: Option<ImageType>,
+    /// The most descriptors that it takes.
+    pub capacity: usize,
+}
+
+impl Declared {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.variable.name.as_str()].into_iter().chain(self.block.as_deref())
+    }
+}
+
+impl<'a> Shaders<'a> {
+    pub fn load(root: Node<'a>, job: &mut Job, names: &mut Names) -> Result<Self> {
+        let nodes = root.section("shaders")?;
+        nodes.iter().try_for_each(|&node| names.claim(node.key, node))?;
+        let (mut sources, mut chosen) = (Vec::new(), Vec::new());
+        for &node in &nodes {
+            let source = source(node)?;
+            chosen.push(sources.iter().position(|known| *known == source).unwrap_or_else(|| {
+                sources.push(source);
+                sources.len() - 1
+            }));
+        }
+        let modules: Vec<_> = load_modules(&sources).into_iter().map(|module| module.map(Arc::new)).collect();
+        let loaded = nodes.into_iter().zip(chosen).map(|(node, index)| {
+            let module = modules[index].clone().map_err(|error| node.blame(error))?;
+            let (entry, stage) = entry_point(node, &module, &sources[index].1)?;
+            let shader =
+                Shader { name: node.key.into(), specialization: specialization(node, &module)?, module, entry };
+            let handle = job.shaders.add(shader);
+            let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error))?;
+            Ok(Loaded { name: node.key, handle, stage, declared })
+        });
+        loaded.collect::<Result<_>>().map(Self)
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Loaded<'a>> {
+        self.0.iter().find(|shader| shader.name == name)
+    }
+
+    pub fn of_stage(&self, stage: &str) -> impl Iterator<Item = &Loaded<'a>> {
+        self.0.iter().filter(move |shader| shader.stage == stage)
+    }
+
+    /// The shader of a stage that a node names.
+    pub fn find(&self, node: Node, stage: &str) -> Result<Handle<Shader>> {
+        let name = node.string()?;
+        match self.named(name) {
+            Some(shader) if shader.stage == stage => Ok(shader.handle),
+            Some(shader) => Err(node.error(format!("the stage of `{name}` is {}, not {stage}", shader.stage))),
+            None => Err(node.error(suggest::unknown(
+                &format!("{stage} shader"),
+                name,
+                self.of_stage(stage).map(|it| it.name),
+            ))),
+        }
+    }
+
+    pub fn declared(&self, shaders: impl IntoIterator<Item = Handle<Shader>>) -> impl Iterator<Item = &Declared> {
+        shaders.into_iter().flat_map(|shader| &self.0[shader.index()].declared)
+    }
+}
+
+fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
+    if !node.is_table() {
+        return Ok((node.path()?, ShaderOptions::default()));
+    }
+    node.with_keys(&["file", "entry", "stage", "defines", "include", "spirv", "constants"])?;
+    let define = |node: Node| match node.as_str() {
+        Some(text) => Ok((node.key.into(), text.into())),
+        None => Ok((node.key.into(), node.number()?.to_string())),
+    };
+    let options = ShaderOptions {
+        stage: node.read("stage", |stage| stage.word(&STAGES))?,
+        defines: node.section("defines")?.into_iter().map(define).collect::<Result<_>>()?,
+        include_dirs: node.several("include").into_iter().map(Node::path).collect::<Result<_>>()?,
+        entry: node.read("entry", Node::string)?.map(String::from),
+        target: node.read("spirv", |version| version.word(&VERSIONS))?,
+        ..ShaderOptions::default()
+    };
+    Ok((node.require("file")?.path()?, options))
+}
+
+fn entry_point(node: Node, module: &Module, options: &ShaderOptions) -> Result<(EntryPoint, &'static str)> {
+    let all = module.entry_points();
+    let named = |entry: &&EntryPoint| options.entry.as_ref().is_none_or(|name| *name == entry.name);
+    let of_stage = |entry: &&EntryPoint| options.stage.is_none_or(|stage| stage == entry.model);
+    let fault = match all.iter().filter(named).filter(of_stage).collect::<Vec<_>>()[..] {
+        [entry] => match STAGES.iter().find(|(_, model)| *model == entry.model) {
+            Some((stage, _)) => return Ok((entry.clone(), stage)),
+            None => return Err(node.error(format!("{:?} shaders are not supported", entry.model))),
+        },
+        [] => "has no such entry point",
+        _ => "has several entry points, so give `entry` or `stage`",
+    };
+    let listed: Vec<_> = all.iter().map(|entry| format!("`{}` ({:?})", entry.name, entry.model)).collect();
+    Err(node.error(format!("{} {fault}; it has {}", module.name(), listed.join(", "))))
+}
+
+fn specialization(node: Node, module: &Module) -> Result<BTreeMap<u32, u64>> {
+    let constants: Vec<_> = spec_ids(module).collect();
+    let value = |given: Node| {
+        let names =
+            |&(id, number): &(Id, u32)| module.name_of(id).map(String::from).into_iter().chain([number.to_string()]);
+        let unknown =
+            || given.error(suggest::unknown("specialization constant", given.key, constants.iter().flat_map(names)));
+        let &(id, number) = constants.iter().find(|it| names(it).any(|name| name == given.key)).ok_or_else(unknown)?;
+        let Some(&Type::Scalar(scalar)) = module.definition(id).and_then(|it| module.ty(it.result_type)) else {
+            return Err(given.error(format!("`{}` is not a scalar constant", given.key)));
+        };
+        Ok((number, crate::value::encode(scalar, given.number()?).map_err(|misfit| given.error(misfit))?))
+    };
+    node.section("constants")?.into_iter().map(value).collect()
+}
+
+/// Each specialization constant, with its `SpecId`.
+pub fn spec_ids(module: &Module) -> impl Iterator<Item = (Id, u32)> {
+    module.globals().filter_map(|it| Some((it.result, module.decoration(it.result, Decoration::SpecId)?)))
+}
+
+fn declarations(handle: Handle<Shader>, shader: &Shader) -> Result<Vec<Declared>> {
+    use StorageClass::*;
+    let (module, mut shapes) = (&*shader.module, types::HostShapes::new(shader));
+    let mut declared = Vec::new();
+    for variable in module.interface(&shader.entry)? {
+        let shape = match variable.class {
+            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR => {
+                Some(shapes.of(variable.ty, variable.packing()))
+            }
+            Input | Output if variable.location.is_some() => Some(shapes.of(variable.ty, variable.packing())),
+            UniformConstant => None,
+            _ => continue,
+        };
+        let image = match module.ty(variable.ty) {
+            Some(&(Type::Image(image) | Type::SampledImage(image))) => Some(image),
+            _ => None,
+        };
+        let capacity = match variable.slot.map(|slot| slot.count) {
+            Some(DescriptorCount::One) | None => 1,
+            Some(DescriptorCount::Array(length)) => {
+                let given = module.decoration(length, Decoration::SpecId).and_then(|id| shader.specialization.get(&id));
+                given.copied().or(module.constant(length)).map_or(usize::MAX, |length| length as usize)
+            }
+            Some(DescriptorCount::Unsized) => usize::MAX,
+        };
+        // A type that has no layout can still be given raw bytes.
+        let (shape, block) = (shape.and_then(Result::ok), module.name_of(variable.ty).map(String::from));
+        declared.push(Declared { shader: handle, variable, block, shape, image, capacity });
+    }
+    Ok(declared)
+}

@@ -1,0 +1,219 @@
+//! glTF 2.0 and GLB. Each primitive of each node in the scene is a part, moved to where its node puts it.
+//!
+//! The `gltf` crate parses the JSON. Its readers trust indices and lengths, so the data is read here.
+
+mod accessor;
+mod material;
+
+use std::path::Path;
+
+use glam::{DMat3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3};
+use gltf::json::mesh::{Mode, Primitive, Semantic};
+use gltf::json::root::Get;
+use gltf::json::validation::Checked;
+use gltf::json::{Index, Node, Root};
+
+use super::{Mesh, Source, Vertex};
+use crate::{Error, Result, read_bytes};
+
+/// The one required extension that changes nothing for a reader that takes any component type.
+const QUANTIZATION: &str = "KHR_mesh_quantization";
+
+pub fn load(path: &Path) -> Result<Mesh> {
+    let bytes = read_bytes(path, Mesh::MAX_FILE_BYTES)?;
+    let mesh = Document::parse(path, &bytes).and_then(|document| document.mesh());
+    mesh.map_err(|error| Error::in_file(path, error))
+}
+
+struct Document<'p> {
+    path: &'p Path,
+    root: Root,
+    buffers: Vec<Vec<u8>>,
+}
+
+impl<'p> Document<'p> {
+    fn parse(path: &'p Path, bytes: &[u8]) -> Result<Self> {
+        let (json, mut blob) = match bytes {
+            [b'g', b'l', b'T', b'F', _, _, _, _, 0..12, 0, 0, 0, ..] => {
+                return Err(Error::new("the length in the GLB header is less than the header's own"));
+            }
+            [b'g', b'l', b'T', b'F', ..] => {
+                gltf::Glb::from_slice(bytes).map(|glb| (glb.json, glb.bin)).map_err(Error::new)?
+            }
+            _ => (bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).into(), None),
+        };
+        let root = Root::from_slice(&json).map_err(|cause| Error::new(format!("not glTF 2.0: {cause}")))?;
+        if let Some(extension) = root.extensions_required.iter().find(|&name| name != QUANTIZATION) {
+            return Err(Error::new(format!("it requires {extension}, which is not supported")));
+        }
+        let mut document = Self { path, root, buffers: Vec::new() };
+        let mut room = Mesh::MAX_FILE_BYTES;
+        for (index, buffer) in document.root.buffers.iter().enumerate() {
+            let bytes = match buffer.uri.as_ref().map(|uri| document.source(uri)).transpose()? {
+                Some(Source::File(path)) => read_bytes(&path, room)?,
+                Some(Source::Embedded(bytes)) => bytes.to_vec(),
+                None => blob.take().ok_or_else(|| Error::new(format!("buffer {index} has no data")))?.into_owned(),
+            };
+            room = room.saturating_sub(bytes.len());
+            document.buffers.push(bytes);
+        }
+        Ok(document)
+    }
+
+    fn source(&self, uri: &str) -> Result<Source> {
+        if uri.starts_with("data:") {
+            let data = gltf::buffer::Data::from_source(gltf::buffer::Source::Uri(uri), None);
+            return Ok(Source::Embedded(
+                data.map_err(|cause| Error::new(format!("a data URI is damaged: {cause}")))?.0.into(),
+            ));
+        }
+        match urlencoding::decode(uri) {
+            Ok(name) if !uri.contains("://") => Ok(Source::File(self.path.with_file_name(&*name))),
+            _ => Err(Error::new(format!("`{uri}` is neither a path nor a data URI"))),
+        }
+    }
+
+    fn get<T>(&self, what: &str, index: Index<T>) -> Result<&T>
+    where
+        Root: Get<T>,
+    {
+        self.root.get(index).ok_or_else(|| Error::new(format!("there is no {what} {index}")))
+    }
+
+    fn mesh(&self) -> Result<Mesh> {
+        let mut mesh = Mesh::default();
+        match self.materials() {
+            Ok((materials, textures)) => (mesh.materials, mesh.textures) = (materials, textures),
+            Err(error) => {
+                mesh.materials = vec![Default::default(); self.root.materials.len() + 1];
+                mesh.material_fault = Some(Error::in_file(self.path, error));
+            }
+        }
+        let scene = self.get("scene", self.root.scene.unwrap_or(Index::new(0)))?;
+        let mut pending: Vec<_> = scene.nodes.iter().rev().map(|&node| (node, DMat4::IDENTITY)).collect();
+        let mut seen = vec![false; self.root.nodes.len()];
+        while let Some((index, parent)) = pending.pop() {
+            let node = self.get("node", index)?;
+            if std::mem::replace(&mut seen[index.value()], true) {
+                return Err(Error::new(format!("node {index} has two parents, or is its own ancestor")));
+            }
+            let world = parent * local_transform(node);
+            pending.extend(node.children.iter().flatten().rev().map(|&child| (child, world)));
+            let Some(shape) = node.mesh else { continue };
+            // The specification has a skinned mesh ignore its node's transform. It is left in its bind pose.
+            let world = if node.skin.is_some() { DMat4::IDENTITY } else { world };
+            for (number, primitive) in self.get("mesh", shape)?.primitives.iter().enumerate() {
+                let added = self.add_primitive(&mut mesh, primitive, world);
+                added.map_err(|cause| Error::new(format!("mesh {shape}, primitive {number}: {cause}")))?;
+            }
+        }
+        Ok(mesh)
+    }
+
+    fn add_primitive(&self, mesh: &mut Mesh, primitive: &Primitive, world: DMat4) -> Result<()> {
+        let mut vertices = self.vertices(primitive)?;
+        let corners = match primitive.indices {
+            Some(accessor) => self.indices(accessor, vertices.len())?,
+            None => (0..vertices.len() as u32).collect(),
+        };
+        let mut triangles = triangles(valid("mode", primitive.mode)?, &corners)?;
+        vertices.iter_mut().for_each(mover(world));
+        if world.determinant() < 0.0 {
+            triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        }
+        let mut indices = triangles.into_flattened();
+        let flat = !primitive.attributes.contains_key(&Checked::Valid(Semantic::Normals));
+        mesh.check_room(if flat { indices.len() } else { vertices.len() }, indices.len())?;
+        if flat {
+            vertices = indices.iter().map(|&index| vertices[index as usize]).collect();
+            indices = (0..indices.len() as u32).collect();
+        }
+        let material = match primitive.material {
+            Some(index) => self.get("material", index).map(|_| index.value())?,
+            None => self.root.materials.len(),
+        };
+        mesh.add_part(&vertices, &indices, material);
+        Ok(())
+    }
+
+    fn vertices(&self, primitive: &Primitive) -> Result<Vec<Vertex>> {
+        let accessor = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
+        let positions = accessor(Semantic::Positions).ok_or_else(|| Error::new("it has no POSITION attribute"))?;
+        let mut vertices = vec![Vertex::at([0.0; 3]); self.count(positions, Mesh::MAX_VERTICES)?];
+        type Field = fn(&mut Vertex) -> &mut [f32];
+        let attributes: [(_, &[usize], Field); 5] = [
+            (Semantic::Positions, &[3], |vertex| &mut vertex.position),
+            (Semantic::Normals, &[3], |vertex| &mut vertex.normal),
+            (Semantic::TexCoords(0), &[2], |vertex| &mut vertex.uv),
+            (Semantic::Tangents, &[4], |vertex| &mut vertex.tangent),
+            (Semantic::Colors(0), &[3, 4], |vertex| &mut vertex.color),
+        ];
+        for (semantic, widths, field) in attributes {
+            let Some(accessor) = accessor(semantic) else { continue };
+            self.read(accessor, vertices.len(), widths, |index, values| {
+                field(&mut vertices[index]).iter_mut().zip(values).for_each(|(slot, &value)| *slot = value as f32);
+            })?;
+        }
+        Ok(vertices)
+    }
+
+    fn indices(&self, accessor: Index<gltf::json::Accessor>, vertices: usize) -> Result<Vec<u32>> {
+        let mut indices = vec![0; self.count(accessor, Mesh::MAX_INDICES)?];
+        self.read(accessor, indices.len(), &[1], |index, values| indices[index] = values[0] as i64 as u32)?;
+        match indices.iter().find(|&&index| index as usize >= vertices) {
+            Some(index) => {
+                Err(Error::new(format!("accessor {accessor} has the index {index}, of {vertices} vertices")))
+            }
+            None => Ok(indices),
+        }
+    }
+}
+
+fn valid<T>(property: &str, value: Checked<T>) -> Result<T> {
+    match value {
+        Checked::Valid(value) => Ok(value),
+        Checked::Invalid => Err(Error::new(format!("`{property}` has a value that glTF does not define"))),
+    }
+}
+
+/// Points and lines give none: no ray hits them.
+fn triangles(mode: Mode, corners: &[u32]) -> Result<Vec<[u32; 3]>> {
+    let runs = corners.windows(3);
+    Ok(match (mode, corners.as_chunks()) {
+        (Mode::Triangles, (triangles, [])) => triangles.to_vec(),
+        (Mode::Triangles, _) => {
+            return Err(Error::new(format!("{} corners do not make whole triangles", corners.len())));
+        }
+        (Mode::TriangleStrip, _) => runs.enumerate().map(|(i, run)| [run[0], run[1 + i % 2], run[2 - i % 2]]).collect(),
+        (Mode::TriangleFan, _) => runs.map(|run| [run[1], run[2], corners[0]]).collect(),
+        (Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip, _) => Vec::new(),
+    })
+}
+
+fn local_transform(node: &Node) -> DMat4 {
+    let vector = |given: Option<[f32; 3]>, default| given.map_or(default, |given| Vec3::from(given).as_dvec3());
+    let rotation = node.rotation.map_or(DQuat::IDENTITY, |rotation| Quat::from_array(rotation.0).as_dquat());
+    match node.matrix {
+        Some(columns) => Mat4::from_cols_array(&columns).as_dmat4(),
+        None => DMat4::from_scale_rotation_translation(
+            vector(node.scale, DVec3::ONE),
+            rotation,
+            vector(node.translation, DVec3::ZERO),
+        ),
+    }
+}
+
+fn mover(world: DMat4) -> impl Fn(&mut Vertex) {
+    let linear = DMat3::from_mat4(world);
+    let (for_normals, handedness) = (linear.inverse().transpose(), linear.determinant().signum() as f32);
+    let turn = |matrix: DMat3, direction: &[f32]| {
+        (matrix * Vec3::from_slice(direction).as_dvec3()).normalize_or_zero().as_vec3()
+    };
+    move |vertex| {
+        if world != DMat4::IDENTITY {
+            vertex.position = (world * Vec3::from(vertex.position).as_dvec3().extend(1.0)).truncate().as_vec3().into();
+            vertex.normal = turn(for_normals, &vertex.normal).into();
+            vertex.tangent = turn(linear, &vertex.tangent).extend(vertex.tangent[3] * handedness).into();
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Wavefront OBJ. Each run of faces between `o`, `g` and `usemtl` statements is a part.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::polygon::{MAX_CONCAVE_CORNERS, triangulate};
+use super::{Material, Mesh, Vertex, mtl};
+use crate::{Error, Result, read_text, suggest};
+
+/// Statements that describe no surface, or only how to show one.
+const IGNORED: [&str; 12] =
+    ["l", "p", "vp", "mg", "lod", "bevel", "c_interp", "d_interp", "maplib", "usemap", "shadow_obj", "trace_obj"];
+
+pub fn load(path: &Path) -> Result<Mesh> {
+    let mut reader = Reader::default();
+    for_each_statement(path, |keyword, rest| reader.statement(path, keyword, rest))?;
+    reader.finish(path)
+}
+
+/// Calls `each` with the first word of every statement and the rest of it, and gives an error its line.
+pub fn for_each_statement(path: &Path, mut each: impl FnMut(&str, &str) -> Result<()>) -> Result<()> {
+    let text = read_text(path, Mesh::MAX_FILE_BYTES)?;
+    let (mut statement, mut start, mut end) = (String::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        let line = line.trim();
+        let line = if line.starts_with('#') { "" } else { line.split(" #").next().unwrap_or(line) };
+        statement.extend([line.trim_end_matches('\\'), " "]);
+        if line.ends_with('\\') && end < text.len() {
+            continue;
+        }
+        if let Some((keyword, rest)) =
+            statement.split_once(char::is_whitespace).filter(|(keyword, _)| !keyword.is_empty())
+        {
+            each(keyword, rest.trim()).map_err(|error| Error::at(&path.display().to_string(), &text, start, error))?;
+        }
+        statement.clear();
+        start = end;
+    }
+    Ok(())
+}
+
+/// The numbers in `words`, of which there must be one of the `counts`.
+pub fn numbers(words: &str, counts: &[usize]) -> Result<Vec<f32>> {
+    let number = |word: &str| word.parse().ok().filter(|number: &f32| number.is_finite());
+    let words = words.split_whitespace().take_while(|word| !word.starts_with('#'));
+    let numbers = words.map(|word| number(word).ok_or_else(|| Error::new(format!("`{word}` is not a finite number"))));
+    let numbers = numbers.collect::<Result<Vec<_>>>()?;
+    if !counts.contains(&numbers.len()) {
+        return Err(Error::new(format!("expected {} numbers, found {}", counts[0], numbers.len())));
+    }
+    Ok(numbers)
+}
+
+#[derive(Default)]
+struct Reader {
+    mesh: Mesh,
+    points: Vec<Vertex>,
+    uvs: Vec<[f32; 2]>,
+    normals: Vec<[f32; 3]>,
+    library: HashMap<String, Material>,
+    /// The materials in order of first use. Faces before any `usemtl` have the empty name.
+    used: HashMap<String, usize>,
+    material: String,
+    smoothing_group: Option<u32>,
+    vertices: Vec<Vertex>,
+    indices: Vec<u32>,
+    shared: HashMap<Corner, u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Corner {
+    point: usize,
+    uv: Option<usize>,
+    normal: Normal,
+}
+
+/// Corners share a vertex only if they share its normal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Normal {
+    Given(usize),
+    OfGroup(u32),
+    OfFace(usize),
+}
+
+impl Reader {
+    fn statement(&mut self, path: &Path, keyword: &str, rest: &str) -> Result<()> {
+        match keyword {
+            "v" => {
+                let numbers = numbers(rest, &[3, 4, 6, 7])?;
+                let mut vertex = Vertex::at([numbers[0], numbers[1], numbers[2]]);
+                if let [_, _, _, red, green, blue, ref alpha @ ..] = numbers[..] {
+                    vertex.color = [red, green, blue, alpha.first().copied().unwrap_or(1.0)];
+                }
+                self.points.push(vertex);
+            }
+            "vt" => self.uvs.push(numbers(rest, &[2, 1, 3]).map(|uv| [uv[0], 1.0 - uv.get(1).unwrap_or(&0.0)])?),
+            "vn" => self.normals.push(numbers(rest, &[3]).map(|normal| [normal[0], normal[1], normal[2]])?),
+            "f" => self.face(rest)?,
+            "s" => self.smoothing_group = if rest == "on" { Some(1) } else { rest.parse().ok().filter(|&it| it != 0) },
+            "o" | "g" => self.end_part(),
+            "usemtl" => {
+                self.end_part();
+                self.material = rest.into();
+            }
+            "mtllib" => match mtl::load_all(path, rest, &mut self.mesh.textures) {
+                Ok(materials) => self.library.extend(materials),
+                Err(error) => self.mesh.material_fault = Some(error),
+            },
+            _ if IGNORED.contains(&keyword) => {}
+            "cstype" | "curv" | "curv2" | "surf" => return Err(Error::new("free-form surfaces are not supported")),
+            _ => {
+                return Err(Error::new(suggest::unknown(
+                    "statement",
+                    keyword,
+                    ["v", "vt", "vn", "f", "s", "o", "g", "usemtl", "mtllib"],
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn face(&mut self, words: &str) -> Result<()> {
+        let words = words.split_whitespace().take_while(|word| !word.starts_with('#'));
+        let corners = words.map(|word| self.corner(word)).collect::<Result<Vec<_>>>()?;
+        if corners.len() < 3 {
+            return Err(Error::new(format!("a face needs 3 corners or more, not {}", corners.len())));
+        }
+        self.mesh.check_room(self.vertices.len(), self.indices.len() + 3 * (corners.len() - 2))?;
+        let positions: Vec<_> = corners.iter().map(|&corner| self.vertices[corner as usize].position).collect();
+        let too_large = || Error::new(format!("a concave face may have at most {MAX_CONCAVE_CORNERS} corners"));
+        self.indices.extend(triangulate(&positions).ok_or_else(too_large)?.iter().flatten().map(|&at| corners[at]));
+        Ok(())
+    }
+
+    /// The vertex that `POINT/UV/NORMAL` stands for.
+    fn corner(&mut self, word: &str) -> Result<u32> {
+        let mut fields = word.splitn(3, '/');
+        let point = index(fields.next().unwrap_or_default(), self.points.len(), "vertex")?;
+        let mut optional = |count, what| fields.next().filter(|it| !it.is_empty()).map(|it| index(it, count, what));
+        let uv = optional(self.uvs.len(), "texture coordinate").transpose()?;
+        let normal = match (optional(self.normals.len(), "normal").transpose()?, self.smoothing_group) {
+            (Some(normal), _) => Normal::Given(normal),
+            (None, Some(group)) => Normal::OfGroup(group),
+            (None, None) => Normal::OfFace(self.indices.len()),
+        };
+        Ok(*self.shared.entry(Corner { point, uv, normal }).or_insert_with(|| {
+            let normal = if let Normal::Given(index) = normal { self.normals[index] } else { [0.0; 3] };
+            self.vertices.push(Vertex { normal, uv: uv.map_or([0.0; 2], |uv| self.uvs[uv]), ..self.points[point] });
+            self.vertices.len() as u32 - 1
+        }))
+    }
+
+    fn end_part(&mut self) {
+        if !self.indices.is_empty() {
+            let next = self.used.len();
+            self.mesh.add_part(&self.vertices, &self.indices, *self.used.entry(self.material.clone()).or_insert(next));
+            (self.vertices, self.indices, self.shared) = Default::default();
+        }
+    }
+
+    fn finish(mut self, path: &Path) -> Result<Mesh> {
+        self.end_part();
+        let mut used: Vec<_> = self.used.into_iter().collect();
+        used.sort_by_key(|&(_, index)| index);
+        for (name, _) in used {
+            let material = self.library.get(&name);
+            // Blender writes these two names for faces that have no material.
+            if material.is_none() && !["", "None", "(null)"].contains(&name.as_str()) {
+                let mut names: Vec<_> = self.library.keys().collect();
+                names.sort();
+                self.mesh
+                    .material_fault
+                    .get_or_insert_with(|| Error::in_file(path, suggest::unknown("material", &name, names)));
+            }
+            self.mesh.materials.push(material.cloned().unwrap_or_default());
+        }
+        Ok(self.mesh)
+    }
+}
+
+/// An index counts from 1 or, if negative, back from the latest of `count` items.
+fn index(word: &str, count: usize, what: &str) -> Result<usize> {
+    let number: isize = word.parse().map_err(|_| Error::new(format!("`{word}` is not the index of a {what}")))?;
+    let index = if number > 0 { Some(number as usize - 1) } else { count.checked_add_signed(number) };
+    let missing = || Error::new(format!("there is no {what} {number}: {count} come before this line, counted from 1"));
+    index.filter(|&index| index < count).ok_or_else(missing)
+}

@@ -1,0 +1,132 @@
+//! Picture files to texels and back.
+//!
+//! One rule holds in both directions. PNG and JPEG hold the stored values of normalized and integer formats, and
+//! sRGB-encoded light for float formats. EXR and Radiance HDR hold the values that a shader sees.
+
+use std::io::Cursor;
+
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgba32FImage, RgbaImage};
+use spvray_job::{Dimension, Format, Image, Job};
+use spvray_module::{Number, Scalar};
+
+use crate::{Error, Result};
+
+/// A decoded file.
+#[derive(Clone, Debug)]
+pub struct Picture {
+    /// Two-dimensional, with one layer and one mip level.
+    pub image: Image,
+    /// Whether the file has an alpha channel. Without one, alpha is 1.
+    pub has_alpha: bool,
+}
+
+/// The first layer and mip level of a 2D image, as an 8-bit PNG.
+///
+/// One channel is shown as grey. Alpha is left out if it is zero everywhere: many shaders write that, and mean a
+/// picture that can be seen.
+pub fn encode_png(image: &Image, bytes: &[u8]) -> Result<Vec<u8>> {
+    let (format, stored) = (image.format, png_format(image.format));
+    let pixels = texels(image, bytes)?.flat_map(|texel| {
+        let mut pixel = [0; 4];
+        stored.encode(texel, &mut pixel);
+        if format.channels() == 1 { [pixel[0]; 4] } else { pixel }
+    });
+    let pixels = RgbaImage::from_raw(image.extent[0], image.extent[1], pixels.collect()).expect("one for each texel");
+    let has_alpha = format.channels() == 4 && pixels.pixels().any(|pixel| pixel[3] != 0);
+    let pixels = DynamicImage::from(pixels);
+    write(&if has_alpha { pixels } else { pixels.into_rgb8().into() }, ImageFormat::Png)
+}
+
+/// The first layer and mip level of a 2D image, as an EXR of 32-bit floats. Only integers beyond 2^24 are rounded.
+pub fn encode_exr(image: &Image, bytes: &[u8]) -> Result<Vec<u8>> {
+    let component = image.format.component();
+    let value = |bits: u32| match component {
+        Scalar::Float(_) => f32::from_bits(bits),
+        _ => component.decode(bits.into()).to_f64() as f32,
+    };
+    let values = texels(image, bytes)?.flatten().map(value).collect();
+    let pixels = Rgba32FImage::from_raw(image.extent[0], image.extent[1], values).expect("one for each texel");
+    write(&pixels.into(), ImageFormat::OpenExr)
+}
+
+/// Decodes a PNG, JPEG, Radiance HDR or EXR file, which its contents tell apart, into texels of `format`.
+///
+/// By default an 8-bit file gives `R8G8B8A8_SRGB`, a 16-bit PNG `R16G16B16A16_UNORM`, and the rest 32-bit floats.
+pub fn decode(file: &[u8], format: Option<Format>) -> Result<Picture> {
+    let unreadable = |cause| Error::new(format!("cannot read this as PNG, JPEG, HDR or EXR: {cause}"));
+    let mut reader = ImageReader::new(Cursor::new(file)).with_guessed_format().map_err(Error::new)?;
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(Job::MAX_RESOURCE_BYTES as u64);
+    reader.limits(limits);
+    let decoder = reader.into_decoder().map_err(unreadable)?;
+    let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
+    if !(1..=Job::MAX_RESOURCE_BYTES as u64 / 16).contains(&(u64::from(width) * u64::from(height))) {
+        let most = Job::MAX_RESOURCE_BYTES / 16;
+        return Err(Error::new(format!("a picture may have 1 to {most} pixels, but this is {width} by {height}")));
+    }
+    let pixels = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
+    let (format, bytes) = convert(pixels, color, format)?;
+    let (extent, dimension) = ([width, height, 1], Dimension::Two);
+    let image = Image { name: String::new(), format, dimension, extent, layers: 1, mip_levels: 1, bytes };
+    Ok(Picture { image, has_alpha: color.has_alpha() })
+}
+
+fn convert(pixels: DynamicImage, color: ColorType, format: Option<Format>) -> Result<(Format, Vec<u8>)> {
+    let (stored, format, bytes) = match color.bytes_per_pixel() / color.channel_count() {
+        1 => {
+            let format = format.unwrap_or(Format::R8G8B8A8_SRGB);
+            (png_format(format), format, pixels.into_rgba8().into_raw())
+        }
+        2 => {
+            let format = format.unwrap_or(Format::R16G16B16A16_UNORM);
+            let stored = match png_format(format) {
+                Format::R8G8B8A8_UNORM => Format::R16G16B16A16_UNORM,
+                Format::R8G8B8A8_UINT => Format::R16G16B16A16_UINT,
+                _ => return Err(Error::new(format!("a 16-bit PNG needs a UNORM or UINT format, not {format}"))),
+            };
+            (stored, format, pixels.into_rgba16().iter().flat_map(|value| value.to_le_bytes()).collect())
+        }
+        _ => {
+            let bytes = pixels.into_rgba32f().iter().flat_map(|value| value.to_le_bytes()).collect();
+            (Format::R32G32B32A32_SFLOAT, format.unwrap_or(Format::R32G32B32A32_SFLOAT), bytes)
+        }
+    };
+    if stored == format {
+        return Ok((format, bytes));
+    }
+    let (from, to) = (stored.component(), format.component());
+    let mut converted = vec![0; bytes.len() / stored.texel_size() * format.texel_size()];
+    for (pixel, texel) in bytes.chunks(stored.texel_size()).zip(converted.chunks_mut(format.texel_size())) {
+        let mut values = stored.decode(pixel);
+        for bits in values.iter_mut().take(format.channels()).filter(|_| from != to) {
+            let number: Number = from.decode((*bits).into());
+            *bits = to.encode(number).ok_or_else(|| Error::new(format!("{number} does not fit in {format}")))? as u32;
+        }
+        format.encode(values, texel);
+    }
+    Ok((format, converted))
+}
+
+/// The format whose bytes an 8-bit file holds, for an image of `format`.
+fn png_format(format: Format) -> Format {
+    match format.to_string().split('_').nth(1) {
+        Some("UNORM") => Format::R8G8B8A8_UNORM,
+        Some("SNORM") => Format::R8G8B8A8_SNORM,
+        Some("UINT") => Format::R8G8B8A8_UINT,
+        Some("SINT") => Format::R8G8B8A8_SINT,
+        _ => Format::R8G8B8A8_SRGB,
+    }
+}
+
+fn texels<'b>(image: &Image, bytes: &'b [u8]) -> Result<impl Iterator<Item = [u32; 4]> + use<'b>> {
+    let (format, [width, height, _]) = (image.format, image.extent);
+    let size = (width as usize * height as usize).saturating_mul(format.texel_size());
+    let short = || Error::new(format!("the image `{}` takes {size} bytes, but there are {}", image.name, bytes.len()));
+    Ok(bytes.get(..size).ok_or_else(short)?.chunks(format.texel_size()).map(move |texel| format.decode(texel)))
+}
+
+fn write(pixels: &DynamicImage, format: ImageFormat) -> Result<Vec<u8>> {
+    let mut file = Cursor::new(Vec::new());
+    pixels.write_to(&mut file, format).map_err(Error::new)?;
+    Ok(file.into_inner())
+}
