@@ -92,10 +92,21 @@ impl Module {
         Self::decode(name, words, Sources::default())
     }
 
-    /// Reads either text dialect.
+    /// Reads either text dialect. Text that states no version gets the earliest that has what it uses.
     pub fn from_text(name: &str, text: &str) -> Result<Self> {
         let text::Assembled { words, lines } = text::assemble(name, text)?;
-        Self::decode(name, words, Sources::of_listing(name, text, lines))
+        let mut module = Self::decode(name, words, Sources::of_listing(name, text, lines))?;
+        if module.words[1] == 0 {
+            module.words[1] = text::least_version(&module);
+        }
+        Ok(module)
+    }
+
+    /// Reads either text dialect as the given version of SPIR-V, major and minor, whatever the text states.
+    pub fn from_text_for(name: &str, text: &str, (major, minor): (u8, u8)) -> Result<Self> {
+        let mut module = Self::from_text(name, text)?;
+        module.words[1] = u32::from_be_bytes([0, major, minor, 0]);
+        Ok(module)
     }
 
     pub fn name(&self) -> &str {
