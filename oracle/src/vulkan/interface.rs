@@ -1,0 +1,151 @@
+//! What each pipeline's shaders declare, checked against what the job's dispatches bind.
+
+use std::collections::{BTreeMap, HashMap};
+
+use spirv::Dim;
+use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Handle, Job, Pipeline, Resource};
+use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Type};
+
+use super::{Error, Result};
+
+/// A pipeline's descriptors, by set and binding.
+pub(super) type Interface = BTreeMap<(u32, u32), Declared>;
+
+#[derive(Clone)]
+pub(super) struct Declared {
+    name: String,
+    used: bool,
+    pub kind: DescriptorKind,
+    /// The most that a shader declares or a dispatch binds.
+    pub count: u64,
+    pub image: Option<ImageType>,
+}
+
+pub(super) struct Interfaces {
+    /// By pipeline.
+    pub pipelines: Vec<Interface>,
+    kinds: HashMap<Resource, Vec<DescriptorKind>>,
+}
+
+impl Interfaces {
+    pub fn of(job: &Job) -> Result<Self> {
+        let pipelines = job.pipelines.handles().map(|pipeline| interface(job, pipeline)).collect::<Result<Vec<_>>>()?;
+        let mut kinds = HashMap::<_, Vec<_>>::new();
+        for dispatch in job.dispatches() {
+            for (&slot, declared) in &pipelines[dispatch.pipeline.index()] {
+                for resource in bound(&dispatch.bindings, slot).iter().filter_map(Descriptor::resource) {
+                    let kinds = kinds.entry(resource).or_default();
+                    kinds.extend(Some(declared.kind).filter(|kind| !kinds.contains(kind)));
+                }
+            }
+        }
+        Ok(Self { pipelines, kinds })
+    }
+
+    /// The kinds of descriptor through which shaders see a resource.
+    pub fn kinds(&self, resource: Resource) -> &[DescriptorKind] {
+        self.kinds.get(&resource).map_or(&[], Vec::as_slice)
+    }
+}
+
+pub(super) fn bound(bindings: &[Binding], slot: (u32, u32)) -> &[Descriptor] {
+    bindings.iter().find(|it| (it.set, it.binding) == slot).map_or(&[], |it| &it.descriptors)
+}
+
+fn interface(job: &Job, pipeline: Handle<Pipeline>) -> Result<Interface> {
+    let mut interface = declarations(job, &job.pipelines[pipeline])?;
+    for dispatch in job.dispatches().filter(|dispatch| dispatch.pipeline == pipeline) {
+        // A variable that no code uses need not be bound.
+        interface.retain(|&slot, declared| declared.used || declared.check(job, dispatch, slot).is_ok());
+        for (&slot, declared) in &mut interface {
+            declared.count = declared.count.max(declared.check(job, dispatch, slot)? as u64);
+        }
+    }
+    Ok(interface)
+}
+
+fn declarations(job: &Job, pipeline: &Pipeline) -> Result<Interface> {
+    let mut interface = Interface::new();
+    for shader in pipeline.shaders().into_iter().map(|shader| &job.shaders[shader]) {
+        for variable in shader.module.interface(&shader.entry)? {
+            let Some(slot) = variable.slot else { continue };
+            let count = match slot.count {
+                DescriptorCount::Array(length) => {
+                    let id = shader.module.decoration(length, spirv::Decoration::SpecId);
+                    let specialized = id.and_then(|id| shader.specialization.get(&id).copied());
+                    specialized.or(shader.module.constant(length)).unwrap_or(1)
+                }
+                DescriptorCount::One | DescriptorCount::Unsized => 1,
+            };
+            let image = match shader.module.ty(variable.ty) {
+                Some(&(Type::Image(image) | Type::SampledImage(image))) => Some(image),
+                _ => None,
+            };
+            let new = Declared { name: variable.name, used: variable.used, kind: slot.kind, count, image };
+            let merged = match interface.get(&(slot.set, slot.binding)) {
+                None => new,
+                Some(old) => old.merge(&new).ok_or_else(|| {
+                    let cause = format!("`{}` and `{}` share a binding, but not a kind", old.name, new.name);
+                    Error::invalid(format!("pipeline `{}`", pipeline.name), cause)
+                })?,
+            };
+            interface.insert((slot.set, slot.binding), merged);
+        }
+    }
+    Ok(interface)
+}
+
+impl Declared {
+    fn merge(&self, other: &Self) -> Option<Self> {
+        use DescriptorKind::*;
+        if self.used != other.used {
+            return Some(if self.used { self } else { other }.clone());
+        }
+        let kind = match (self.kind, other.kind) {
+            (one, other) if one == other || !self.used => one,
+            (Sampler | SampledImage | CombinedImageSampler, Sampler | SampledImage | CombinedImageSampler) => {
+                CombinedImageSampler
+            }
+            _ => return None,
+        };
+        Some(Self { kind, count: self.count.max(other.count), image: self.image.or(other.image), ..self.clone() })
+    }
+
+    /// How many descriptors `dispatch` binds here, if they suit.
+    fn check(&self, job: &Job, dispatch: &Dispatch, slot: (u32, u32)) -> Result<usize> {
+        let descriptors = bound(&dispatch.bindings, slot);
+        let cause = match descriptors {
+            [] => Some("nothing is bound to it"),
+            _ => descriptors.iter().find_map(|descriptor| self.objection(job, descriptor)),
+        };
+        cause.map_or(Ok(descriptors.len()), |cause| {
+            let (Self { name, kind, .. }, (set, binding)) = (self, slot);
+            Err(Error::invalid(&dispatch.place, format!("the {kind} `{name}` (set {set}, binding {binding}): {cause}")))
+        })
+    }
+
+    fn objection(&self, job: &Job, descriptor: &Descriptor) -> Option<&'static str> {
+        use DescriptorKind::*;
+        match (self.kind, *descriptor) {
+            (UniformBuffer | StorageBuffer, Descriptor::Buffer(range))
+            | (UniformTexelBuffer | StorageTexelBuffer, Descriptor::TexelBuffer(range, _)) => {
+                (range.size == 0).then_some("an empty range is bound to it")
+            }
+            (SampledImage | StorageImage, Descriptor::Image { image, base_level, .. })
+            | (CombinedImageSampler, Descriptor::Image { image, base_level, sampler: Some(_) }) => {
+                let (image, declared) = (&job.images[image], self.image?);
+                let suits = match (declared.dim, image.dimension) {
+                    (Dim::Dim1D, Dimension::One) | (Dim::Dim2D, Dimension::Two | Dimension::Cube) => true,
+                    (Dim::Dim3D, Dimension::Three) => !declared.arrayed,
+                    (Dim::DimCube, Dimension::Cube) => true,
+                    _ => false,
+                };
+                (!suits || declared.multisampled || base_level >= image.mip_levels)
+                    .then_some("the image bound to it has another shape")
+            }
+            (Sampler, Descriptor::Sampler(_) | Descriptor::Image { sampler: Some(_), .. })
+            | (AccelerationStructure, Descriptor::TopLevel(_)) => None,
+            _ => Some("another kind of descriptor is bound to it"),
+        }
+    }
+}
