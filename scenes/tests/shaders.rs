@@ -60,3 +60,12 @@ fn bad_sources_are_refused_with_the_cause() {
         assert!(error.contains(name) && error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_type_that_glslang_cannot_describe_still_gets_lines() {
+    let source = "#version 460\n#extension GL_EXT_ray_tracing : require\n\
+                  #extension GL_EXT_shader_invocation_reorder : require\nlayout(binding = 0) buffer B { int x; };\n\
+                  void main() { hitObjectEXT hit; hitObjectRecordEmptyEXT(hit);\nx = -x; }";
+    let module = load(&[("m.rgen", source)], ShaderOptions::default()).unwrap();
+    assert_eq!(line_of(&module, Op::SNegate), ("m.rgen".into(), 6, "x = -x; }".into()));
+}

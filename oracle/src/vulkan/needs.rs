@@ -83,9 +83,16 @@ impl Needs {
                 }
             }
         }
-        let implied = [(Capability::RayTracingKHR, khr::ray_tracing_pipeline::NAME), (Capability::RayQueryKHR, khr::ray_query::NAME)];
+        let implied = [
+            (Capability::RayTracingKHR, khr::ray_tracing_pipeline::NAME),
+            (Capability::RayQueryKHR, khr::ray_query::NAME),
+        ];
         for (_, extension) in implied.into_iter().filter(|(capability, _)| needs.capabilities.contains(capability)) {
-            needs.extensions.extend([extension, khr::acceleration_structure::NAME, khr::deferred_host_operations::NAME]);
+            needs.extensions.extend([
+                extension,
+                khr::acceleration_structure::NAME,
+                khr::deferred_host_operations::NAME,
+            ]);
         }
         Ok(needs)
     }

@@ -8,7 +8,8 @@ use std::sync::Once;
 use std::{ptr, slice};
 
 use glslang_sys::*;
-use spirv::ExecutionModel;
+use spirv::{ExecutionModel, Op};
+use spvray_module::{Module, Type};
 
 use super::include::Includer;
 
@@ -77,15 +78,30 @@ pub(super) fn compile(unit: &Unit, includer: &mut Includer) -> Result<Vec<u32>, 
         check(glslang_program_link(program, messages.0), || glslang_program_get_info_log(program))?;
         glslang_program_set_source_file(program, stage, file.as_ptr());
         glslang_program_add_source_text(program, stage, unit.source.as_ptr().cast(), unit.source.len());
-        glslang_program_SPIRV_generate_with_options(program, stage, &mut spirv_options());
-        let log = text(glslang_program_SPIRV_get_messages(program));
-        if log.contains("error: ") || log.contains("Missing functionality") {
-            return Err(log);
-        }
-        let mut words = vec![0; glslang_program_SPIRV_get_size(program)];
-        glslang_program_SPIRV_get(program, words.as_mut_ptr());
-        Ok(words)
+        let generate = |non_semantic| {
+            glslang_program_SPIRV_generate_with_options(program, stage, &mut spirv_options(non_semantic));
+            let log = text(glslang_program_SPIRV_get_messages(program));
+            if log.contains("error: ") || log.contains("Missing functionality") {
+                return Err(log);
+            }
+            let mut words = vec![0; glslang_program_SPIRV_get_size(program)];
+            glslang_program_SPIRV_get(program, words.as_mut_ptr());
+            Ok(words)
+        };
+        let plain = generate(false)?;
+        if has_only_common_types(&plain) { generate(true) } else { Ok(plain) }
     }
+}
+
+/// glslang aborts if asked for non-semantic debug information about a type that it cannot describe, such as a hit
+/// object or a `spirv_type`. A module with one keeps `OpLine` instead.
+fn has_only_common_types(words: &[u32]) -> bool {
+    Module::from_words("", words.to_vec()).is_ok_and(|module| {
+        module.globals().all(|it| match module.ty(it.result) {
+            Some(&Type::Other(op)) => op == Op::TypeFunction,
+            _ => it.op != Op::SourceExtension || it.string(0).0 != "GL_EXT_spirv_intrinsics",
+        })
+    })
 }
 
 struct Objects {
@@ -182,7 +198,7 @@ fn target(version: (u8, u8)) -> Result<(glslang_target_client_version_t, glslang
     })
 }
 
-fn spirv_options() -> glslang_spv_options_t {
+fn spirv_options(non_semantic: bool) -> glslang_spv_options_t {
     glslang_spv_options_t {
         generate_debug_info: true,
         strip_debug_info: false,
@@ -191,8 +207,8 @@ fn spirv_options() -> glslang_spv_options_t {
         optimize_performance: false,
         disassemble: false,
         validate: false,
-        emit_nonsemantic_shader_debug_info: true,
-        emit_nonsemantic_shader_debug_source: true,
+        emit_nonsemantic_shader_debug_info: non_semantic,
+        emit_nonsemantic_shader_debug_source: non_semantic,
         compile_only: false,
         optimize_allow_expanded_id_bound: false,
         compiler_signature: ptr::null(),

@@ -50,8 +50,18 @@ impl Gpu {
             return Err(invalid(name, "it holds both triangles and boxes"));
         }
         let (most, primitives) = (&self.physical.structures, inputs.iter().map(|&(_, count)| count as u64).sum());
-        at_most(format_args!("the geometry count of `{name}`"), inputs.len() as u64, "maxGeometryCount", most.max_geometry_count)?;
-        at_most(format_args!("the primitive count of `{name}`"), primitives, "maxPrimitiveCount", most.max_primitive_count)?;
+        at_most(
+            format_args!("the geometry count of `{name}`"),
+            inputs.len() as u64,
+            "maxGeometryCount",
+            most.max_geometry_count,
+        )?;
+        at_most(
+            format_args!("the primitive count of `{name}`"),
+            primitives,
+            "maxPrimitiveCount",
+            most.max_primitive_count,
+        )?;
         self.build(name, Level::BOTTOM_LEVEL, &inputs)
     }
 
@@ -67,7 +77,8 @@ impl Gpu {
         match &geometry.primitives {
             Primitives::Boxes(boxes) => {
                 let data = self.strided(name, boxes, size_of::<vk::AabbPositionsKHR>(), 8)?;
-                let aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().data(data).stride(boxes.stride as u64);
+                let aabbs =
+                    vk::AccelerationStructureGeometryAabbsDataKHR::default().data(data).stride(boxes.stride as u64);
                 Ok((described.geometry_type(GeometryTypeKHR::AABBS).geometry(GeometryData { aabbs }), boxes.count))
             }
             Primitives::Triangles { vertices, format, indices, transform } => {
@@ -98,10 +109,17 @@ impl Gpu {
         }
     }
 
-    fn strided(&self, name: &str, data: &Strided, size: usize, alignment: usize) -> Result<vk::DeviceOrHostAddressConstKHR> {
+    fn strided(
+        &self,
+        name: &str,
+        data: &Strided,
+        size: usize,
+        alignment: usize,
+    ) -> Result<vk::DeviceOrHostAddressConstKHR> {
         let end = data.count.checked_sub(1).map_or(0, |last| last.saturating_mul(data.stride).saturating_add(size));
         if end > data.bytes.len() || !data.stride.is_multiple_of(alignment) {
-            let cause = format!("a stride of {} must be a multiple of {alignment}, and stay within the data", data.stride);
+            let cause =
+                format!("a stride of {} must be a multiple of {alignment}, and stay within the data", data.stride);
             return Err(invalid(name, cause));
         }
         self.input(&data.bytes)
@@ -121,22 +139,27 @@ impl Gpu {
         if self.needs.fetches_positions() && level == Level::BOTTOM_LEVEL {
             flags |= BuildFlags::ALLOW_DATA_ACCESS;
         }
-        let info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(level).flags(flags).geometries(&geometries);
+        let info =
+            vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(level).flags(flags).geometries(&geometries);
         let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();
         let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
         // SAFETY: there is a count for each geometry.
         unsafe { self.structures.get_acceleration_structure_build_sizes(on_device, &info, &counts, &mut sizes) };
-        let storage = self.buffer(sizes.acceleration_structure_size as usize, Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, 1)?;
+        let storage =
+            self.buffer(sizes.acceleration_structure_size as usize, Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, 1)?;
         let alignment = self.physical.structures.min_acceleration_structure_scratch_offset_alignment;
         let scratch = self.buffer(sizes.build_scratch_size as usize, Usage::STORAGE_BUFFER, alignment)?;
-        let create = vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(storage.size).ty(level);
+        let create =
+            vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(storage.size).ty(level);
         // SAFETY: the storage and scratch have the sizes that the driver asked for, and the inputs hold what they count.
         unsafe {
             let made = self.structures.create_acceleration_structure(&create, None);
             let handle = self.own(doing, made, |gpu, it| gpu.structures.destroy_acceleration_structure(it, None))?;
             let scratch = vk::DeviceOrHostAddressKHR { device_address: scratch.address };
             let info = [info.dst_acceleration_structure(handle).scratch_data(scratch)];
-            self.submit(doing, |commands| self.structures.cmd_build_acceleration_structures(commands, &info, &[&ranges]))?;
+            self.submit(doing, |commands| {
+                self.structures.cmd_build_acceleration_structures(commands, &info, &[&ranges])
+            })?;
             let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(handle);
             Ok(Structure { handle, address: self.structures.get_acceleration_structure_device_address(&info) })
         }

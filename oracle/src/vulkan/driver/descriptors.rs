@@ -31,7 +31,12 @@ type Samplers = HashMap<(Handle<Sampler>, bool), vk::Sampler>;
 impl Gpu {
     pub(super) fn layout(&self, interface: &Interface, stages: vk::ShaderStageFlags) -> Result<Layout> {
         let count = interface.keys().next_back().map_or(0, |&(set, _)| u64::from(set) + 1);
-        at_most("the number of descriptor sets", count, "maxBoundDescriptorSets", self.limits().max_bound_descriptor_sets)?;
+        at_most(
+            "the number of descriptor sets",
+            count,
+            "maxBoundDescriptorSets",
+            self.limits().max_bound_descriptor_sets,
+        )?;
         self.check_counts(interface)?;
         let set_layout = |set| {
             let describe = |(&(_, binding), it): (&(u32, u32), &Declared)| {
@@ -47,7 +52,8 @@ impl Gpu {
             }
         };
         let sets = (0..count as u32).map(set_layout).collect::<Result<Vec<_>>>()?;
-        let push = [vk::PushConstantRange { stage_flags: stages, offset: 0, size: self.limits().max_push_constants_size }];
+        let push =
+            [vk::PushConstantRange { stage_flags: stages, offset: 0, size: self.limits().max_push_constants_size }];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&push);
         // SAFETY: the sets and the range are within the limits.
         let handle = unsafe {
@@ -88,7 +94,8 @@ impl Objects<'_> {
         if layouts.is_empty() {
             return Ok(Bindings(Vec::new()));
         }
-        let size = |it: &Declared| vk::DescriptorPoolSize { ty: descriptor_type(it.kind), descriptor_count: it.count as u32 };
+        let size =
+            |it: &Declared| vk::DescriptorPoolSize { ty: descriptor_type(it.kind), descriptor_count: it.count as u32 };
         let sizes: Vec<_> = interface.values().map(size).collect();
         let info = vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes);
         // SAFETY: the pool has room for exactly these sets.
@@ -105,7 +112,13 @@ impl Objects<'_> {
             // Elements past those given get the last, so that none is ever invalid.
             for index in 0..declared.count as usize {
                 let write = write.descriptor_type(descriptor_type(declared.kind)).dst_array_element(index as u32);
-                self.write_descriptor(write, descriptors[index.min(descriptors.len() - 1)], declared, dispatch, &mut samplers)?;
+                self.write_descriptor(
+                    write,
+                    descriptors[index.min(descriptors.len() - 1)],
+                    declared,
+                    dispatch,
+                    &mut samplers,
+                )?;
             }
         }
         Ok(Bindings(sets))
@@ -123,12 +136,17 @@ impl Objects<'_> {
         let update = |write: vk::WriteDescriptorSet| unsafe { self.gpu.device.update_descriptor_sets(&[write], &[]) };
         let mut sampler_for = |sampler, integer| match samplers.get(&(sampler, integer)) {
             Some(&made) => Ok(made),
-            None => self.gpu.sampler(&self.job.samplers[sampler], integer).inspect(|&made| _ = samplers.insert((sampler, integer), made)),
+            None => self
+                .gpu
+                .sampler(&self.job.samplers[sampler], integer)
+                .inspect(|&made| _ = samplers.insert((sampler, integer), made)),
         };
         let mut image_info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
         match descriptor {
             Descriptor::Buffer(range) => update(write.buffer_info(&[self.buffer_info(range, declared.kind)?])),
-            Descriptor::TexelBuffer(range, format) => update(write.texel_buffer_view(&[self.texel_view(range, format, declared.kind)?])),
+            Descriptor::TexelBuffer(range, format) => {
+                update(write.texel_buffer_view(&[self.texel_view(range, format, declared.kind)?]))
+            }
             Descriptor::Image { image: handle, base_level, sampler } => {
                 let image = &self.job.images[handle];
                 if let Some(ty) = declared.image {
@@ -142,12 +160,14 @@ impl Objects<'_> {
             Descriptor::Sampler(sampler) => {
                 // Which images it will meet is up to the shader, but only integer ones need an integer border.
                 let mut images = self.interface(dispatch).values().filter(|it| it.kind == DescriptorKind::SampledImage);
-                image_info.sampler = sampler_for(sampler, images.all(|it| it.image.is_some_and(|it| is_integer(it.component))))?;
+                image_info.sampler =
+                    sampler_for(sampler, images.all(|it| it.image.is_some_and(|it| is_integer(it.component))))?;
                 update(write.image_info(&[image_info]));
             }
             Descriptor::TopLevel(level) => {
                 let level = &self.top_levels[level.map_or(self.job.top_levels.len(), Handle::index)];
-                let mut levels = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(slice::from_ref(&level.handle));
+                let mut levels = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(slice::from_ref(&level.handle));
                 update(write.descriptor_count(1).push_next(&mut levels));
             }
         }
@@ -157,7 +177,9 @@ impl Objects<'_> {
     fn buffer_info(&self, range: BufferRange, kind: DescriptorKind) -> Result<vk::DescriptorBufferInfo> {
         let limits = self.gpu.limits();
         let (alignment, limit, most) = match kind {
-            DescriptorKind::UniformBuffer => (limits.min_uniform_buffer_offset_alignment, "maxUniformBufferRange", limits.max_uniform_buffer_range),
+            DescriptorKind::UniformBuffer => {
+                (limits.min_uniform_buffer_offset_alignment, "maxUniformBufferRange", limits.max_uniform_buffer_range)
+            }
             _ => (limits.min_storage_buffer_offset_alignment, "maxStorageBufferRange", limits.max_storage_buffer_range),
         };
         let name = self.aligned(range, kind, alignment)?;
@@ -169,7 +191,12 @@ impl Objects<'_> {
     fn texel_view(&self, range: BufferRange, format: Format, kind: DescriptorKind) -> Result<vk::BufferView> {
         let (gpu, texels) = (self.gpu, range.size / format.texel_size());
         let name = self.aligned(range, kind, gpu.limits().min_texel_buffer_offset_alignment)?;
-        at_most(format_args!("the texel count of `{name}`"), texels as u64, "maxTexelBufferElements", gpu.limits().max_texel_buffer_elements)?;
+        at_most(
+            format_args!("the texel count of `{name}`"),
+            texels as u64,
+            "maxTexelBufferElements",
+            gpu.limits().max_texel_buffer_elements,
+        )?;
         let needed = match kind {
             DescriptorKind::StorageTexelBuffer => FormatFeatureFlags::STORAGE_TEXEL_BUFFER,
             _ => FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
@@ -186,7 +213,11 @@ impl Objects<'_> {
             .offset(range.offset as u64)
             .range((texels * format.texel_size()) as u64);
         // SAFETY: the format and the range have just been checked.
-        unsafe { gpu.own(DOING, gpu.device.create_buffer_view(&info, None), |gpu, it| gpu.device.destroy_buffer_view(it, None)) }
+        unsafe {
+            gpu.own(DOING, gpu.device.create_buffer_view(&info, None), |gpu, it| {
+                gpu.device.destroy_buffer_view(it, None)
+            })
+        }
     }
 
     /// The buffer's name, if the range starts where the device allows.

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ash::khr;
 use ash::prelude::VkResult;
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
-use ash::khr;
 
 use super::memory::Memory;
 use super::{Features, Physical};
@@ -170,9 +170,12 @@ fn create_device(physical: &Physical, needs: &Needs) -> Result<ash::Device> {
     let hints = [ash::google::hlsl_functionality1::NAME, ash::google::user_type::NAME].into_iter();
     let extensions = needs.extensions.iter().copied().chain(hints.filter(|it| physical.has(it)));
     let extensions: Vec<_> = extensions.map(|name| name.as_ptr()).collect();
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
-    let info =
-        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions).push_next(&mut features);
+    let queues =
+        [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&extensions)
+        .push_next(&mut features);
     // SAFETY: the device has these extensions, features and queue.
     check("opening the device", unsafe { physical.instance.create_device(physical.handle, &info, None) })
 }

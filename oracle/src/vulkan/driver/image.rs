@@ -16,17 +16,28 @@ const DOING: &str = "making an image";
 impl Gpu {
     /// An image that shaders will see through descriptors of these `kinds`.
     pub(super) fn image(&self, image: &Image, kinds: &[DescriptorKind]) -> Result<vk::Image> {
-        let usages = kinds.iter().map(|&kind| if kind == DescriptorKind::StorageImage { Usage::STORAGE } else { Usage::SAMPLED });
+        let usages = kinds
+            .iter()
+            .map(|&kind| if kind == DescriptorKind::StorageImage { Usage::STORAGE } else { Usage::SAMPLED });
         let [width, height, depth] = image.extent;
         let (ty, well_formed) = match image.dimension {
             Dimension::One => (vk::ImageType::TYPE_1D, height == 1 && depth == 1),
             Dimension::Two => (vk::ImageType::TYPE_2D, depth == 1),
-            Dimension::Cube => (vk::ImageType::TYPE_2D, depth == 1 && width == height && image.layers.is_multiple_of(6)),
+            Dimension::Cube => {
+                (vk::ImageType::TYPE_2D, depth == 1 && width == height && image.layers.is_multiple_of(6))
+            }
             Dimension::Three => (vk::ImageType::TYPE_3D, image.layers == 1),
         };
         let most_levels = (width | height | depth | 1).ilog2() + 1;
-        if !well_formed || !(1..=most_levels).contains(&image.mip_levels) || image.layers == 0 || image.bytes.len() != image.level_offset(image.mip_levels) {
-            return Err(Error::invalid(format!("image `{}`", image.name), "its sides, layers, levels and bytes disagree"));
+        if !well_formed
+            || !(1..=most_levels).contains(&image.mip_levels)
+            || image.layers == 0
+            || image.bytes.len() != image.level_offset(image.mip_levels)
+        {
+            return Err(Error::invalid(
+                format!("image `{}`", image.name),
+                "its sides, layers, levels and bytes disagree",
+            ));
         }
         let cube = image.dimension == Dimension::Cube;
         let info = vk::ImageCreateInfo::default()
@@ -67,19 +78,43 @@ impl Gpu {
         let (physical, name) = (&self.physical, &image.name);
         // SAFETY: a query, with valid enumerants.
         let most = unsafe {
-            physical.instance.get_physical_device_image_format_properties(physical.handle, format, image_type, tiling, usage, flags)
+            physical.instance.get_physical_device_image_format_properties(
+                physical.handle,
+                format,
+                image_type,
+                tiling,
+                usage,
+                flags,
+            )
         };
-        let most = most.map_err(|_| physical.lacks(format!("{format:?} images with usage {usage:?} (for `{name}`)")))?;
+        let most =
+            most.map_err(|_| physical.lacks(format!("{format:?} images with usage {usage:?} (for `{name}`)")))?;
         let vk::Extent3D { width, height, depth } = most.max_extent;
         for (side, most) in image.extent.into_iter().zip([width, height, depth]) {
             at_most(format_args!("a side of `{name}`"), side.into(), "maxExtent", most)?;
         }
-        at_most(format_args!("the layer count of `{name}`"), image.layers.into(), "maxArrayLayers", most.max_array_layers)?;
-        at_most(format_args!("the level count of `{name}`"), image.mip_levels.into(), "maxMipLevels", most.max_mip_levels)
+        at_most(
+            format_args!("the layer count of `{name}`"),
+            image.layers.into(),
+            "maxArrayLayers",
+            most.max_array_layers,
+        )?;
+        at_most(
+            format_args!("the level count of `{name}`"),
+            image.mip_levels.into(),
+            "maxMipLevels",
+            most.max_mip_levels,
+        )
     }
 
     /// The view that a shader's declaration calls for, which suits the image.
-    pub(super) fn view(&self, handle: vk::Image, image: &Image, base_level: u32, declared: ImageType) -> Result<vk::ImageView> {
+    pub(super) fn view(
+        &self,
+        handle: vk::Image,
+        image: &Image,
+        base_level: u32,
+        declared: ImageType,
+    ) -> Result<vk::ImageView> {
         let (ty, layer_count) = match (declared.dim, declared.arrayed) {
             (Dim::Dim1D, false) => (ViewType::TYPE_1D, 1),
             (Dim::Dim1D, true) => (ViewType::TYPE_1D_ARRAY, image.layers),
@@ -105,7 +140,13 @@ impl Gpu {
             let bytes = &bytes[image.level_offset(level)..image.level_offset(level + 1)];
             // SAFETY: the bytes are those of the region.
             self.upload(bytes, |commands, from| unsafe {
-                self.device.cmd_copy_buffer_to_image(commands, from, handle, ImageLayout::GENERAL, &[region(image, level)]);
+                self.device.cmd_copy_buffer_to_image(
+                    commands,
+                    from,
+                    handle,
+                    ImageLayout::GENERAL,
+                    &[region(image, level)],
+                );
             })
         })
     }
@@ -114,7 +155,13 @@ impl Gpu {
         let read = |level| {
             // SAFETY: the size is that of the region.
             self.download(image.level_offset(level + 1) - image.level_offset(level), |commands, to| unsafe {
-                self.device.cmd_copy_image_to_buffer(commands, handle, ImageLayout::GENERAL, to, &[region(image, level)]);
+                self.device.cmd_copy_image_to_buffer(
+                    commands,
+                    handle,
+                    ImageLayout::GENERAL,
+                    to,
+                    &[region(image, level)],
+                );
             })
         };
         Ok((0..image.mip_levels).map(read).collect::<Result<Vec<_>>>()?.concat())
@@ -132,5 +179,9 @@ fn whole(image: &Image) -> vk::ImageSubresourceRange {
 fn region(image: &Image, level: u32) -> vk::BufferImageCopy {
     let [width, height, depth] = image.level_extent(level);
     let layers = vk::ImageSubresourceLayers::default().aspect_mask(whole(image).aspect_mask).layer_count(image.layers);
-    vk::BufferImageCopy::default().image_subresource(layers.mip_level(level)).image_extent(vk::Extent3D { width, height, depth })
+    vk::BufferImageCopy::default().image_subresource(layers.mip_level(level)).image_extent(vk::Extent3D {
+        width,
+        height,
+        depth,
+    })
 }

@@ -90,7 +90,9 @@ impl Gpu {
     fn memory_type(&self, requirements: vk::MemoryRequirements, preferences: &[Property]) -> Result<u32> {
         let with = |&wanted: &Property| {
             let mut types = (0..).zip(self.physical.memory.memory_types_as_slice());
-            types.find(|(index, it)| requirements.memory_type_bits >> index & 1 == 1 && it.property_flags.contains(wanted))
+            types.find(|(index, it)| {
+                requirements.memory_type_bits >> index & 1 == 1 && it.property_flags.contains(wanted)
+            })
         };
         let found = preferences.iter().find_map(with).map(|(index, _)| index);
         found.ok_or_else(|| self.physical.lacks("a suitable type of memory".into()))
@@ -101,9 +103,12 @@ impl Gpu {
         if self.needs.takes_addresses() {
             flags.flags = vk::MemoryAllocateFlags::DEVICE_ADDRESS;
         }
-        let info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(kind).push_next(&mut flags);
+        let info =
+            vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(kind).push_next(&mut flags);
         // SAFETY: the type is one of the device's. Memory may be freed before the idle objects bound to it are destroyed.
-        unsafe { self.own(ALLOCATING, self.device.allocate_memory(&info, None), |gpu, it| gpu.device.free_memory(it, None)) }
+        unsafe {
+            self.own(ALLOCATING, self.device.allocate_memory(&info, None), |gpu, it| gpu.device.free_memory(it, None))
+        }
     }
 
     fn staging(&self, size: usize) -> Result<Staging> {
@@ -149,15 +154,20 @@ impl Gpu {
 
     pub(super) fn write(&self, buffer: Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         assert!((offset + bytes.len()) as u64 <= buffer.size);
-        let region = vk::BufferCopy { src_offset: 0, dst_offset: buffer.offset + offset as u64, size: bytes.len() as u64 };
+        let region =
+            vk::BufferCopy { src_offset: 0, dst_offset: buffer.offset + offset as u64, size: bytes.len() as u64 };
         // SAFETY: the region lies within both buffers.
-        self.upload(bytes, |commands, from| unsafe { self.device.cmd_copy_buffer(commands, from, buffer.handle, &[region]) })
+        self.upload(bytes, |commands, from| unsafe {
+            self.device.cmd_copy_buffer(commands, from, buffer.handle, &[region])
+        })
     }
 
     pub(super) fn read(&self, buffer: Buffer, size: usize) -> Result<Vec<u8>> {
         assert!(size as u64 <= buffer.size);
         let region = vk::BufferCopy { src_offset: buffer.offset, dst_offset: 0, size: size as u64 };
         // SAFETY: the region lies within both buffers.
-        self.download(size, |commands, to| unsafe { self.device.cmd_copy_buffer(commands, buffer.handle, to, &[region]) })
+        self.download(size, |commands, to| unsafe {
+            self.device.cmd_copy_buffer(commands, buffer.handle, to, &[region])
+        })
     }
 }

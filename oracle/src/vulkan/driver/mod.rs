@@ -83,7 +83,8 @@ impl<'a> Objects<'a> {
         relocation.handles = self.pipelines.iter().map(|pipeline| pipeline.handles.clone()).collect();
         let buffers = self.job.buffers.iter().zip(&self.buffers);
         let buffers = buffers.map(|(it, made)| (it.address, made.address, it.data.bytes.len()));
-        let top_levels = self.job.top_levels.iter().zip(&self.top_levels).map(|(it, made)| (it.address, made.address, 0));
+        let top_levels =
+            self.job.top_levels.iter().zip(&self.top_levels).map(|(it, made)| (it.address, made.address, 0));
         for (in_job, on_device, length) in buffers.chain(top_levels) {
             if let (Some(in_job), true) = (in_job, self.gpu.needs.takes_addresses()) {
                 relocation.add(in_job, on_device, length);

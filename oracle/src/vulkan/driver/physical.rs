@@ -118,8 +118,12 @@ impl Physical {
     fn read_properties(&mut self) {
         let (has_v13, has_rays, has_structures) =
             (self.has_v13(), self.has(khr::ray_tracing_pipeline::NAME), self.has(khr::acceleration_structure::NAME));
-        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 4] =
-            [(true, &mut self.v11), (has_v13, &mut self.v13), (has_rays, &mut self.rays), (has_structures, &mut self.structures)];
+        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 4] = [
+            (true, &mut self.v11),
+            (has_v13, &mut self.v13),
+            (has_rays, &mut self.rays),
+            (has_structures, &mut self.structures),
+        ];
         for (_, part) in parts.into_iter().filter(|(known, _)| *known) {
             let mut properties = vk::PhysicalDeviceProperties2::default().push_next(part);
             // SAFETY: the device knows the one structure in the chain.

@@ -38,8 +38,10 @@ impl Gpu {
     pub(super) fn pipeline(&self, job: &Job, pipeline: &job::Pipeline, interface: &Interface) -> Result<Pipeline> {
         let (doing, shaders) = (&format!("compiling `{}`", pipeline.name), pipeline.shaders());
         let stages = shaders.iter().map(|&shader| self.stage(&job.shaders[shader])).collect::<Result<Vec<_>>>()?;
-        let specializations: Vec<_> =
-            stages.iter().map(|it| vk::SpecializationInfo::default().map_entries(&it.constants).data(&it.values)).collect();
+        let specializations: Vec<_> = stages
+            .iter()
+            .map(|it| vk::SpecializationInfo::default().map_entries(&it.constants).data(&it.values))
+            .collect();
         let infos: Vec<_> = std::iter::zip(&stages, &specializations)
             .map(|(it, specialization)| {
                 let info = vk::PipelineShaderStageCreateInfo::default().stage(it.stage).module(it.module);
@@ -53,7 +55,12 @@ impl Gpu {
                     return Err(Error::invalid(doing, "it has no ray-generation shader"));
                 }
                 let most = self.physical.rays.max_ray_recursion_depth;
-                at_most(format_args!("the recursion depth of `{}`", pipeline.name), depth.into(), "maxRayRecursionDepth", most)?;
+                at_most(
+                    format_args!("the recursion depth of `{}`", pipeline.name),
+                    depth.into(),
+                    "maxRayRecursionDepth",
+                    most,
+                )?;
                 let groups: Vec<_> = groups.iter().map(|group| describe(group.shaders, &shaders)).collect();
                 self.ray_pipeline(doing, &infos, &groups, depth, flags, layout)
             }
@@ -80,12 +87,20 @@ impl Gpu {
             other => return Err(Error::Unsupported(format!("the {other:?} stage"))),
         };
         let (mut constants, mut values) = (Vec::<vk::SpecializationMapEntry>::new(), Vec::new());
-        for it in module.globals().filter(|it| matches!(it.op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse)) {
+        for it in module
+            .globals()
+            .filter(|it| matches!(it.op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse))
+        {
             if let Some(constant_id) = module.decoration(it.result, Decoration::SpecId)
-                && let (Some(bits), Some(Type::Scalar(scalar))) = (shader.specialization.get(&constant_id), module.ty(it.result_type))
+                && let (Some(bits), Some(Type::Scalar(scalar))) =
+                    (shader.specialization.get(&constant_id), module.ty(it.result_type))
                 && constants.iter().all(|known| known.constant_id != constant_id)
             {
-                constants.push(vk::SpecializationMapEntry { constant_id, offset: values.len() as u32, size: scalar.size() });
+                constants.push(vk::SpecializationMapEntry {
+                    constant_id,
+                    offset: values.len() as u32,
+                    size: scalar.size(),
+                });
                 values.extend(bits.to_le_bytes());
             }
         }
@@ -110,8 +125,14 @@ impl Gpu {
         let local_size = local_size(shader);
         let invocations = local_size.map_or(1, |sides| sides.into_iter().fold(1, u64::saturating_mul));
         let most = self.limits().max_compute_work_group_invocations;
-        at_most(format_args!("the workgroup size of `{}`", shader.name), invocations, "maxComputeWorkGroupInvocations", most)?;
-        let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(job.subgroup_size);
+        at_most(
+            format_args!("the workgroup size of `{}`", shader.name),
+            invocations,
+            "maxComputeWorkGroupInvocations",
+            most,
+        )?;
+        let mut size =
+            vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(job.subgroup_size);
         let mut stage = stage;
         let uses_subgroups = |it: &Capability| {
             use Capability::*;
@@ -121,7 +142,8 @@ impl Gpu {
         };
         if self.physical.can_set_subgroup_size()
             && self.physical.subgroup_sizes().contains(&job.subgroup_size)
-            && invocations <= u64::from(self.physical.v13.max_compute_workgroup_subgroups) * u64::from(job.subgroup_size)
+            && invocations
+                <= u64::from(self.physical.v13.max_compute_workgroup_subgroups) * u64::from(job.subgroup_size)
             && shader.module.capabilities().iter().any(uses_subgroups)
         {
             stage = stage.push_next(&mut size);
@@ -146,7 +168,8 @@ impl Gpu {
     ) -> Result<Pipeline> {
         use job::pipeline_flags::*;
         // Other bits, such as a capture's, say how an application made its pipeline and not how it behaves.
-        let null_shaders = NO_NULL_ANY_HIT_SHADERS | NO_NULL_CLOSEST_HIT_SHADERS | NO_NULL_MISS_SHADERS | NO_NULL_INTERSECTION_SHADERS;
+        let null_shaders =
+            NO_NULL_ANY_HIT_SHADERS | NO_NULL_CLOSEST_HIT_SHADERS | NO_NULL_MISS_SHADERS | NO_NULL_INTERSECTION_SHADERS;
         let flags = flags & (SKIP_TRIANGLES | SKIP_AABBS | null_shaders);
         let has_callables = layout.stages.contains(ShaderStageFlags::CALLABLE_KHR);
         let states = [vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR];
@@ -164,7 +187,10 @@ impl Gpu {
             let made = self.rays.create_ray_tracing_pipelines(Default::default(), Default::default(), &info, None);
             let handle = self.own_pipeline(doing, made)?;
             let size = groups.len() * GroupHandle::SIZE;
-            (handle, check(doing, self.rays.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, size))?)
+            (
+                handle,
+                check(doing, self.rays.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, size))?,
+            )
         };
         let stack_size = has_callables.then(|| self.stack_size(handle, stages, groups, depth));
         Ok(Pipeline { handle, layout, handles: handles.as_chunks().0.to_vec(), stack_size })
@@ -187,7 +213,9 @@ impl Gpu {
             members
                 .filter(|&(.., shader)| stages.get(shader as usize).is_some_and(|it| wanted.contains(it.stage)))
                 // SAFETY: the group has a shader in this role.
-                .map(|(group, role, _)| unsafe { self.rays.get_ray_tracing_shader_group_stack_size(pipeline, group, role) })
+                .map(|(group, role, _)| unsafe {
+                    self.rays.get_ray_tracing_shader_group_stack_size(pipeline, group, role)
+                })
                 .fold(0, u64::max)
         };
         let size = largest(ShaderStageFlags::RAYGEN_KHR)
@@ -241,7 +269,13 @@ fn local_size(Shader { module, entry, specialization, .. }: &Shader) -> Option<[
     let ids = built_in.map(|it| it.operands);
     let sides = match ids.or_else(|| Some(module.execution_modes(entry, ExecutionMode::LocalSizeId).next()?.rest(2))) {
         Some(ids) => ids.iter().map(value).collect::<Option<Vec<_>>>()?,
-        None => module.execution_modes(entry, ExecutionMode::LocalSize).next()?.rest(2).iter().map(|&it| it.into()).collect(),
+        None => module
+            .execution_modes(entry, ExecutionMode::LocalSize)
+            .next()?
+            .rest(2)
+            .iter()
+            .map(|&it| it.into())
+            .collect(),
     };
     sides.try_into().ok()
 }

@@ -12,7 +12,12 @@ impl Gpu {
     pub(super) fn sampler(&self, sampler: &Sampler, integer: bool) -> Result<vk::Sampler> {
         let most_bias = self.limits().max_sampler_lod_bias;
         if sampler.mip_lod_bias.abs() > most_bias {
-            at_most("a sampler's bias", sampler.mip_lod_bias.abs().ceil() as u64, "maxSamplerLodBias", most_bias as u64)?;
+            at_most(
+                "a sampler's bias",
+                sampler.mip_lod_bias.abs().ceil() as u64,
+                "maxSamplerLodBias",
+                most_bias as u64,
+            )?;
         }
         let filter = |filter| if filter == Filter::Linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let [u, v, w] = sampler.address_modes.map(|mode| match mode {
