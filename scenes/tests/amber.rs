@@ -35,6 +35,8 @@ fn types_are_laid_out_as_amber_does() {
     assert_eq!(words("BUFFER b DATA_TYPE float SIZE 2 SERIES_FROM 1 INC_BY 1"), [0x3f80_0000, 0x4000_0000]);
     // 0.3 lies between the halves 0x34cc and 0x34cd, nearer the second.
     assert_eq!(words("BUFFER b DATA_TYPE float16 DATA 0.3 -2.0 END"), [0xc000_34cc]);
+    // As a float, this is 1 + 1/1024 exactly.
+    assert_eq!(words("BUFFER b DATA_TYPE float16 DATA 1.00097656 0 END"), [0x3c01]);
     assert_eq!(words("BUFFER b DATA_TYPE A2B10G10R10_UNORM_PACK32 DATA 0xc0000001 END"), [0xc000_0001]);
 }
 

@@ -237,12 +237,13 @@ fn too_large(lexer: &Lexer) -> Error {
     lexer.error(format!("a buffer or image may take at most {} bytes", Job::MAX_RESOURCE_BYTES))
 }
 
-/// The bits of a value, as amber makes them: an integer wraps, and a half is rounded towards zero.
+/// The bits of a value, as amber makes them: an integer wraps, and a half is a float with its low bits cut off.
 pub(super) fn encode(scalar: Scalar, value: Number, lexer: &Lexer) -> Result<u64> {
     let bits = match (scalar, value) {
         (Scalar::Float(16), _) => {
-            let nearest = f16::from_f64(value.to_f64());
-            Some(u64::from(nearest.to_bits()) - u64::from(nearest.to_f64().abs() > value.to_f64().abs()))
+            let single = value.to_f64() as f32;
+            let nearest = f16::from_f32(single);
+            Some(u64::from(nearest.to_bits()) - u64::from(nearest.to_f32().abs() > single.abs()))
         }
         (Scalar::Float(_), _) | (_, Number::Float(_)) => scalar.encode(value),
         (_, Number::Int(whole)) => Some(whole as u64 & u64::MAX >> (64 - scalar.bits())),

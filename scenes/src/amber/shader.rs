@@ -124,7 +124,7 @@ impl Shader<'_> {
         match (self.language, self.target) {
             (Language::Glsl, _) => compile_glsl(&name, &text, &options),
             (Language::Hlsl, _) => self.compile_hlsl(&text, options).map_err(|error| self.lexer.error(error.message)),
-            (Language::Assembly, Some(_version)) => Ok(Module::from_text(&name, &text)?),
+            (Language::Assembly, Some(version)) => Ok(Module::from_text_for(&name, &text, version)?),
             (Language::Assembly, None) => Ok(Module::from_text(&name, &text)?),
             (Language::Hex, _) => Ok(Module::read(&name, &hex_bytes(&name, &text)?)?),
             (Language::Binary, _) => Err(self.lexer.error("SPIRV-BIN needs a FILE")),
