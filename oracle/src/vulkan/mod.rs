@@ -7,13 +7,13 @@
 //! What shaders do cannot be checked beforehand. A stray address or table index loses a GPU's device, and can crash the
 //! process under a driver that runs on the CPU. Run the job on the interpreter first.
 
+mod adapt;
 mod driver;
 mod error;
 mod interface;
 mod needs;
 mod relocate;
 mod run;
-mod strip;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;

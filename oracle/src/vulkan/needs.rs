@@ -8,8 +8,8 @@ use ash::{ext, khr};
 use spirv::Capability;
 use spvray_job::{AddressMode, Job, Stages};
 
-use super::driver::Features;
-use super::{Error, Result, strip};
+use super::driver::{Features, Physical};
+use super::{Error, Result, adapt};
 
 /// The SPIR-V extensions that need no Vulkan extension from version 1.2 on.
 const CORE: [&str; 15] = [
@@ -39,8 +39,8 @@ const EXTENSIONS: [(&str, &[&CStr]); 22] = [
     ("SPV_KHR_integer_dot_product", &[khr::shader_integer_dot_product::NAME]),
     ("SPV_KHR_terminate_invocation", &[khr::shader_terminate_invocation::NAME]),
     ("SPV_KHR_workgroup_memory_explicit_layout", &[khr::workgroup_memory_explicit_layout::NAME]),
-    ("SPV_KHR_subgroup_uniform_control_flow", &[khr::shader_subgroup_uniform_control_flow::NAME]),
-    ("SPV_KHR_maximal_reconvergence", &[khr::shader_maximal_reconvergence::NAME]),
+    (adapt::UNIFORM_FLOW, &[khr::shader_subgroup_uniform_control_flow::NAME]),
+    (adapt::RECONVERGENCE, &[khr::shader_maximal_reconvergence::NAME]),
     ("SPV_KHR_quad_control", &[khr::shader_quad_control::NAME, khr::shader_maximal_reconvergence::NAME]),
     ("SPV_KHR_subgroup_rotate", &[khr::shader_subgroup_rotate::NAME]),
     ("SPV_KHR_expect_assume", &[khr::shader_expect_assume::NAME]),
@@ -60,10 +60,12 @@ pub(super) struct Needs {
     pub extensions: BTreeSet<&'static CStr>,
     capabilities: BTreeSet<Capability>,
     mirror_clamp: bool,
+    /// Maximal reconvergence stands in for subgroup uniform control flow.
+    pub reconverge: bool,
 }
 
 impl Needs {
-    pub fn of(job: &Job) -> Result<Self> {
+    pub fn of(job: &Job, device: &Physical) -> Result<Self> {
         let mirror_clamp = job.samplers.iter().any(|it| it.address_modes.contains(&AddressMode::MirrorClampToEdge));
         let mut needs = Self { mirror_clamp, ..Self::default() };
         for pipeline in job.pipelines.iter() {
@@ -77,7 +79,7 @@ impl Needs {
                 for name in module.extensions().iter().map(String::as_str) {
                     match EXTENSIONS.iter().find(|(known, _)| *known == name) {
                         Some((_, extensions)) => needs.extensions.extend(*extensions),
-                        None if CORE.contains(&name) || strip::EXTENSIONS.contains(&name) => {}
+                        None if CORE.contains(&name) || adapt::NON_SEMANTIC.contains(&name) => {}
                         None => return Err(Error::Unsupported(format!("{name}, in {},", module.name()))),
                     }
                 }
@@ -93,6 +95,12 @@ impl Needs {
                 khr::acceleration_structure::NAME,
                 khr::deferred_host_operations::NAME,
             ]);
+        }
+        let (flow, reconvergence) =
+            (khr::shader_subgroup_uniform_control_flow::NAME, khr::shader_maximal_reconvergence::NAME);
+        if !device.has(flow) && device.has(reconvergence) && needs.extensions.remove(flow) {
+            needs.extensions.insert(reconvergence);
+            needs.reconverge = true;
         }
         Ok(needs)
     }

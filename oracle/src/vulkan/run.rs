@@ -52,7 +52,7 @@ pub(super) fn run(
     options: &RunOptions,
     mut observer: impl FnMut(&Snapshot) -> Result<()>,
 ) -> Result<Outcome> {
-    let (needs, interfaces) = (Needs::of(job)?, Interfaces::of(job)?);
+    let (needs, interfaces) = (Needs::of(job, physical)?, Interfaces::of(job)?);
     let gpu = Gpu::new(physical, needs, options.time_limit)?;
     let mut run = Run::start(job, Objects::new(&gpu, job, &interfaces)?)?;
     let mut outcome = Outcome::default();

@@ -12,7 +12,7 @@ use super::descriptors::Layout;
 use super::gpu::check;
 use crate::vulkan::error::at_most;
 use crate::vulkan::interface::Interface;
-use crate::vulkan::{Error, Result, strip};
+use crate::vulkan::{Error, Result, adapt};
 
 /// Vulkan's default stack has room for callables only two deep.
 const CALLABLE_DEPTH: u64 = 32;
@@ -104,7 +104,7 @@ impl Gpu {
                 values.extend(bits.to_le_bytes());
             }
         }
-        let (doing, words) = (format!("loading {}", module.name()), strip::semantic_words(module));
+        let (doing, words) = (format!("loading {}", module.name()), adapt::words(module, self.needs.reconverge));
         let entry = CString::new(&*shader.entry.name).map_err(|cause| Error::invalid(&doing, cause))?;
         // SAFETY: the words are a well-formed module, whose capabilities are enabled.
         let module = unsafe {
