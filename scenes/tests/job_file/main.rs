@@ -1,6 +1,7 @@
 //! Job files, from text to `Job`. Expected bytes are worked out from Vulkan's layout rules.
 #![cfg(feature = "glsl")]
 
+mod gallery;
 mod images;
 mod manual;
 mod meshes;

@@ -75,6 +75,22 @@ fn the_camera_looks_down_minus_z_with_y_down() {
 }
 
 #[test]
+fn an_hlsl_matrix_is_also_a_list_of_columns() {
+    // How DXC declares a `column_major float2x3`: two SPIR-V columns of three, row-major.
+    let module =
+        "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"\nOpSource HLSL 600
+        OpName %B \"B\"\nOpDecorate %B Block\nOpMemberDecorate %B 0 Offset 0\nOpMemberDecorate %B 0 RowMajor
+        OpMemberDecorate %B 0 MatrixStride 8\n%void = OpTypeVoid\n%fn = OpTypeFunction %void\n%float = OpTypeFloat 32
+        %row = OpTypeVector %float 3\n%matrix = OpTypeMatrix %row 2\n%B = OpTypeStruct %matrix
+        %main = OpFunction %void None %fn\n%start = OpLabel\nOpReturn\nOpFunctionEnd";
+    let text = "version = 1\nshaders.c = 'c.spvasm'\nsteps = [{ dispatch = 'c', workgroups = 1 }]
+        buffers.B = { type = 'B', value = [[1, 2], [3, 4], [5, 6]] }";
+    let folder = Folder::empty().with("c.spvasm", module).with("job.toml", text);
+    let job = spvray_scenes::load(&folder.0.path().join("job.toml")).unwrap();
+    assert_eq!(floats(&buffer(&job, "B").data.bytes), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+}
+
+#[test]
 fn repeats_count_frames_in_push_constants_and_buffers() {
     let folder = Folder::new(
         "layout(push_constant) uniform P { float time; }; layout(binding = 0) buffer B { uint pad, frame; };",
