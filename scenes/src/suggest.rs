@@ -8,7 +8,9 @@ pub(crate) fn unknown(what: &str, name: &str, valid: impl IntoIterator<Item = im
     let valid: Vec<&str> = valid.iter().map(AsRef::as_ref).collect();
     let plain = |name: &str| name.chars().filter(|&c| c != '_').take(64).collect::<String>().to_lowercase();
     let distances = valid.iter().map(|other| (strsim::osa_distance(&plain(name), &plain(other)), other));
-    match distances.min_by_key(|&(distance, _)| distance) {
+    let nearest = distances.min_by_key(|&(distance, _)| distance);
+    let name = name.chars().take(100).collect::<String>().escape_debug().to_string();
+    match nearest {
         None => format!("unknown {what} `{name}`; there are none"),
         Some((distance, other)) if distance <= (name.len() / 3).min(3) => {
             format!("unknown {what} `{name}`; did you mean `{other}`?")

@@ -47,9 +47,7 @@ impl Loader<'_> {
             }
             None => Layout::default(),
         };
-        if node.get("bytes").is_none() {
-            node.forbid(&["addresses"], "without `bytes`")?;
-        }
+        node.only_with("addresses", "bytes")?;
         let size = match node.choice(&["length", "size"])? {
             Some(size) if size.key == "size" => size.within(1..=usize::MAX)?,
             Some(length) => size_for_length(length, shape.as_deref(), format, &data)?,

@@ -140,6 +140,10 @@ impl<'a> Node<'a> {
         present.map_or(Ok(()), |entry| Err(entry.error(format!("`{}` has no meaning {reason}", entry.key))))
     }
 
+    pub fn only_with(self, key: &str, other: &str) -> Result<()> {
+        if self.get(other).is_some() { Ok(()) } else { self.forbid(&[key], &format!("without `{other}`")) }
+    }
+
     pub fn items(self) -> Result<Vec<Self>> {
         let items = self.value.as_array().ok_or_else(|| self.expected("a list"))?;
         Ok(items.iter().map(|item| self.child(self.key, item.span().start, item)).collect())

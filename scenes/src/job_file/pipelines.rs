@@ -205,6 +205,7 @@ impl<'a> Loader<'a> {
     }
 
     fn record_data(&mut self, record: &Record) -> Result<(Option<Arc<Shape>>, Data)> {
+        record.node.only_with("addresses", "bytes")?;
         let declared = self.shaders.declared(record.group.iter().flat_map(|group| group.shaders.iter()));
         let declared: Vec<_> = declared.filter(|it| it.variable.class == StorageClass::ShaderRecordBufferKHR).collect();
         let shape = types::merge(declared.iter().filter_map(|it| it.shape.as_ref()));

@@ -47,6 +47,8 @@ pub fn all(root: Node) -> Vec<Node> {
 pub fn check_keys(step: Node) -> Result<Node> {
     let kinds = KINDS.map(|(kind, _)| kind);
     step.with_keys(&[&kinds[..], &KINDS.map(|(_, keys)| keys).concat()].concat())?;
+    step.only_with("addresses", "bytes")?;
+    step.only_with("push_addresses", "push_bytes")?;
     let kind = step.require_choice(&kinds)?.key;
     let own = KINDS.iter().filter(|(name, _)| *name == kind).flat_map(|(_, keys)| *keys);
     step.with_keys(&own.copied().chain([kind]).collect::<Vec<_>>())

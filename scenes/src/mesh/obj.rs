@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::polygon::{MAX_CONCAVE_CORNERS, triangulate};
 use super::{Material, Mesh, Vertex, mtl};
-use crate::{Error, Result, read_text, suggest};
+use crate::{Error, Result, read_bytes, suggest};
 
 /// Statements that describe no surface, or only how to show one.
 const IGNORED: [&str; 12] =
@@ -19,9 +19,11 @@ pub fn load(path: &Path) -> Result<Mesh> {
 
 /// Calls `each` with the first word of every statement and the rest of it, and gives an error its line.
 pub fn for_each_statement(path: &Path, mut each: impl FnMut(&str, &str) -> Result<()>) -> Result<()> {
-    let text = read_text(path, Mesh::MAX_FILE_BYTES)?;
+    // OBJ states no encoding, and exporters write comments and names in their system's own.
+    let bytes = read_bytes(path, Mesh::MAX_FILE_BYTES)?;
+    let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
     let (mut statement, mut start, mut end) = (String::new(), 0, 0);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }) {
         end += line.len();
         let line = line.trim();
         let line = if line.starts_with('#') { "" } else { line.split(" #").next().unwrap_or(line) };

@@ -23,10 +23,13 @@ fn an_obj_reads_the_same_however_it_is_saved() {
         ("m.obj", format!("{POINTS}f -4 -3 -2 -1")),
         ("m.obj", format!("# note \\\n{POINTS}vt 0 0\nvn 0 0 1\n\n  f\t1/1/1 2//1 \\\n 3/1 4 # quad\n")),
         ("m.obj", format!("mtllib absent.mtl\nusemtl red\n{POINTS}l 1 2\nf 1 2 3 4\n")),
+        ("m.obj", format!("# note\n{POINTS}f 1 2 3 4\n").replace('\n', "\r")),
         ("carré 1/M.OBJ", format!("\u{feff}{POINTS}f 1 2 3 4\n").replace('\n', "\r\n")),
     ] {
         assert_eq!(corners(&Folder::empty().with(name, &text), name), SQUARE, "{text}");
     }
+    let latin_1 = [b"g carr\xe9\n", POINTS.as_bytes(), b"f 1 2 3 4"].concat();
+    assert_eq!(corners(&Folder::empty().with("m.obj", latin_1), "m.obj"), SQUARE);
 }
 
 #[test]

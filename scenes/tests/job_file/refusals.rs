@@ -33,6 +33,7 @@ fn each_fault_has_its_cause_and_line() {
             "inside the buffer `x`",
         ),
         (with_buffer("[bindings]\nC = 'B'"), 7, "unknown shader variable `C`"),
+        (with_buffer("push_addresses = 0"), 6, "no meaning without `push_bytes`"),
         (with_buffer("size = 4"), 6, "takes `workgroups`"),
         (with_buffer("[[steps]]\nexpect = 'B'\nvalue.points = [1, 2]"), 8, "past the 8 bytes of `B`"),
         (with_buffer("[[steps]]\nexpect = 'B'\nvalue = {}"), 8, "expects nothing"),
@@ -59,6 +60,8 @@ fn limits_are_refused_before_memory_is_taken() {
         let message = folder.refusal(rest);
         assert!(message.contains(cause), "{message}");
     }
+    let five = (0..5).map(|index| format!("[buffers.b{index}]\nsize = 0x8000_0000\n")).collect::<String>();
+    assert!(folder.refusal(&five).contains("its limit of 8589934592 in all"));
 }
 
 #[test]
