@@ -40,7 +40,7 @@ pub fn write(folder: &Path) -> io::Result<()> {
     let plain = |color: [f64; 4], metallic: u8, roughness: f64| json!({ "pbrMetallicRoughness": { "baseColorFactor": color, "metallicFactor": metallic, "roughnessFactor": roughness } });
     let mut sun = painted(1, 1.0);
     (sun["emissiveFactor"], sun["emissiveTexture"]) = (json!([1, 1, 1]), json!({ "index": 1 }));
-    let (moon, brass) = (plain([0.6, 0.6, 0.58, 1.0], 0, 1.0), plain([0.95, 0.64, 0.24, 1.0], 1, 0.25));
+    let (moon, brass) = (plain([0.6, 0.6, 0.58, 1.0], 0, 1.0), plain([0.98, 0.55, 0.17, 1.0], 1, 0.25));
     let document = json!({
         "asset": { "version": "2.0", "generator": "spvray's gallery_assets example" },
         "scene": 0,

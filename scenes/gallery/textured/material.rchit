@@ -27,8 +27,8 @@ layout(binding = 6) uniform sampler2D textures[];
 
 layout(location = 0) rayPayloadInEXT Surface surface;
 
-// About half the angle that a pixel spans.
-const float RAY_SPREAD = 0.0008;
+// About the angle between the rays of one pixel.
+const float RAY_SPREAD = 0.0004;
 
 // The width of the ray where it hits, in texture coordinates.
 float footprint(Vertices vertices, uvec3 corner) {
