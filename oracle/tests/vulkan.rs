@@ -100,6 +100,7 @@ fn a_job_that_would_misuse_the_driver_is_refused() {
     for (script, cause) in [
         (DESCRIPTORS.replace("SET 0 BINDING 1", "SET 0 BINDING 9"), "`texels` (set 0, binding 1): nothing is bound"),
         (DESCRIPTORS.replace("uniform_texel_buffer", "uniform"), "another kind of descriptor"),
+        (DESCRIPTORS.replace("A8_SINT", "A8_SNORM"), "has integers, and the other floats"),
         (RAYS.replace("USE_LIBRARY", "MAX_RAY_RECURSION_DEPTH 9999\nUSE_LIBRARY"), "maxRayRecursionDepth"),
     ] {
         let error = try_run(&parse(&script), &RunOptions::default()).unwrap_err().to_string();

@@ -100,6 +100,7 @@ fn bad_scripts_get_the_place_and_the_cause() {
         ("[require]\n", "1:1: this is VkScript"),
         ("SHADER compute s OPENCL-C\nEND", "1:18: OpenCL C is not supported"),
         ("SHADER compute s GLSL\nBLEND", "1:22: SHADER has no END"),
+        ("PIPELINE compute p\nSHADER_OPTIMIZATION s\n-O --graphics-robust-access", "3:4: --graphics-robust-access"),
         ("RUN p 1 1 1", "1:5: there is no pipeline called `p`"),
         ("BUFFER b DATA_TYPE int32 DATA 1.5 END", "1:31: 1.5 is not a value of type int"),
         ("BUFFER b DATA_TYPE vec2<int32> DATA 1 END", "1:39: the last element has 1 of its 2 values"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use spirv::Dim;
 use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Handle, Job, Pipeline, Resource};
-use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Type};
+use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Scalar, Type};
 
 use super::{Error, Result};
 
@@ -50,6 +50,10 @@ impl Interfaces {
 
 pub(super) fn bound(bindings: &[Binding], slot: (u32, u32)) -> &[Descriptor] {
     bindings.iter().find(|it| (it.set, it.binding) == slot).map_or(&[], |it| &it.descriptors)
+}
+
+pub(super) fn is_integer(component: Scalar) -> bool {
+    !matches!(component, Scalar::Float(_))
 }
 
 fn interface(job: &Job, pipeline: Handle<Pipeline>) -> Result<Interface> {
@@ -126,6 +130,15 @@ impl Declared {
 
     fn objection(&self, job: &Job, descriptor: &Descriptor) -> Option<&'static str> {
         use DescriptorKind::*;
+        let format = match *descriptor {
+            Descriptor::TexelBuffer(_, format) => Some(format),
+            Descriptor::Image { image, .. } => Some(job.images[image].format),
+            _ => None,
+        };
+        if self.image.zip(format).is_some_and(|(it, format)| is_integer(it.component) != is_integer(format.component()))
+        {
+            return Some("one of it and the format bound to it has integers, and the other floats");
+        }
         match (self.kind, *descriptor) {
             (UniformBuffer | StorageBuffer, Descriptor::Buffer(range))
             | (UniformTexelBuffer | StorageTexelBuffer, Descriptor::TexelBuffer(range, _)) => {

@@ -107,8 +107,7 @@ impl<'a> Script<'a> {
             ("FRAMEBUFFER_SIZE", _) => {
                 pipeline.framebuffer_size = [lexer.positive("a width")?, lexer.positive("a height")?];
             }
-            // An optimiser must not change what a shader means.
-            ("SHADER_OPTIMIZATION", _) => while lexer.in_block(word)?.is_some() {},
+            ("SHADER_OPTIMIZATION", _) => skip_optimizations(lexer)?,
             ("MAX_RAY_RECURSION_DEPTH", true) => pipeline.max_recursion_depth = lexer.whole("a depth")?,
             ("MAX_RAY_PAYLOAD_SIZE" | "MAX_RAY_HIT_ATTRIBUTE_SIZE", true) => _ = lexer.whole::<u32>("a size")?,
             ("FLAGS", true) => pipeline.flags |= geometry::flags(&[("LIBRARY", LIBRARY)], lexer)?,
@@ -188,6 +187,17 @@ impl<'a> Script<'a> {
         }
         Ok(())
     }
+}
+
+/// Most of spirv-opt's passes keep a shader's meaning, and so need not run.
+fn skip_optimizations(lexer: &mut Lexer) -> Result<()> {
+    const MEANINGFUL: [&str; 3] = ["--graphics-robust-access", "--freeze-spec-const", "--set-spec-const-default-value"];
+    while let Some(pass) = lexer.in_block("SHADER_OPTIMIZATION")? {
+        if MEANINGFUL.iter().any(|name| pass.starts_with(name)) {
+            return Err(lexer.error(format!("{pass} changes what a shader does, and is not supported")));
+        }
+    }
+    Ok(())
 }
 
 fn records(pipeline: &Pipeline, lexer: &mut Lexer) -> Result<Vec<usize>> {

@@ -5,13 +5,13 @@ use std::slice;
 
 use ash::vk::{self, DescriptorType, FormatFeatureFlags};
 use spvray_job::{BufferRange, Descriptor, Dispatch, Format, Handle, Resource, Sampler};
-use spvray_module::{DescriptorKind, Scalar};
+use spvray_module::DescriptorKind;
 
 use super::gpu::check;
 use super::physical::vk_format;
 use super::{Gpu, Objects};
 use crate::vulkan::error::at_most;
-use crate::vulkan::interface::{Declared, Interface, bound};
+use crate::vulkan::interface::{Declared, Interface, bound, is_integer};
 use crate::vulkan::{Error, Result};
 
 const DOING: &str = "binding descriptors";
@@ -229,10 +229,6 @@ impl Objects<'_> {
         let what = format!("a {kind} at offset {offset} (for `{name}`): offsets must be multiples of {alignment}");
         Err(self.gpu.physical.lacks(what))
     }
-}
-
-fn is_integer(component: Scalar) -> bool {
-    !matches!(component, Scalar::Float(_))
 }
 
 fn descriptor_type(kind: DescriptorKind) -> DescriptorType {
