@@ -116,6 +116,16 @@ impl Shape {
         }
     }
 
+    /// The path to the part of `size` bytes that starts at `offset`, such as `.lights[2]`.
+    pub fn part_at(&self, offset: u32, size: u32) -> Option<String> {
+        let (mut path, ..) = self.leaf_at(offset)?;
+        let (last, ..) = self.leaf_at(offset.checked_add(size.checked_sub(1)?)?)?;
+        while !last.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '['])) {
+            path.truncate(path.rfind(['.', '['])?);
+        }
+        Some(path).filter(|path| !path.is_empty())
+    }
+
     /// The path to the leaf that covers `offset`, such as `.lights[2].colour.x`, with that leaf and its own offset.
     pub fn leaf_at(&self, offset: u32) -> Option<(String, u32, &Self)> {
         let (step, start, part) = match &self.form {

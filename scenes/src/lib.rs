@@ -30,3 +30,13 @@ pub fn load(path: &Path) -> Result<Job> {
         _ => Err(Error::in_file(path, "unknown kind of job: expected .toml or .amber")),
     }
 }
+
+/// Whether a file that was found in a folder is meant as a job. Only TOML with none of a job's keys is passed over, so
+/// a broken job is still reported.
+pub fn is_job(path: &Path) -> bool {
+    let table = || read_text(path, job_file::MAX_FILE_BYTES).ok()?.parse::<toml::Table>().ok();
+    match extension(path).as_str() {
+        "toml" => table().is_none_or(|table| table.contains_key("shaders") || table.contains_key("steps")),
+        other => other == "amber",
+    }
+}

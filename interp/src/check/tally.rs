@@ -1,0 +1,107 @@
+//! Gathers sightings into findings. They arrive in the order of the waves, so the thread count changes nothing.
+
+use std::collections::HashMap;
+
+use spirv::Op;
+
+use super::{At, Finding, FindingKind, Key, Remark, Sighting, Spot};
+use crate::machine::Prepared;
+use crate::stage_name;
+
+const MAX_LAUNCH_IDS: usize = 16;
+
+#[derive(Default)]
+pub struct Tally {
+    entries: Vec<Entry>,
+    positions: HashMap<(FindingKind, Key), usize>,
+}
+
+struct Entry {
+    sighting: Sighting,
+    dispatch: Option<usize>,
+    count: u64,
+    launch_ids: Vec<[u32; 3]>,
+}
+
+impl Tally {
+    /// Adds `count` faulty items of the scene. A fault that is already known is not counted again.
+    pub fn add_static(&mut self, sighting: Sighting, count: usize) {
+        self.entry(&sighting, None).count = count as u64;
+    }
+
+    /// Adds the invocations that met a fault, in order. The sighting describes the first.
+    pub fn add(&mut self, sighting: Sighting, dispatch: usize, launch_ids: &[[u32; 3]]) {
+        let entry = self.entry(&sighting, Some(dispatch));
+        if entry.dispatch.is_some() {
+            entry.count += launch_ids.len() as u64;
+        }
+        if entry.dispatch == Some(dispatch) {
+            entry.launch_ids.extend(launch_ids);
+            entry.launch_ids.sort_by_key(|&[x, y, z]| [z, y, x]);
+            entry.launch_ids.dedup();
+            entry.launch_ids.truncate(MAX_LAUNCH_IDS);
+            if entry.launch_ids.first() == launch_ids.first() {
+                entry.sighting = sighting;
+            }
+        }
+    }
+
+    fn entry(&mut self, sighting: &Sighting, dispatch: Option<usize>) -> &mut Entry {
+        let position = *self.positions.entry((sighting.kind, sighting.key)).or_insert_with(|| {
+            self.entries.push(Entry { sighting: sighting.clone(), dispatch, count: 0, launch_ids: Vec::new() });
+            self.entries.len() - 1
+        });
+        &mut self.entries[position]
+    }
+
+    pub fn findings(&self, prepared: &Prepared) -> Vec<Finding> {
+        // A loosely declared attribute whose missing part was used is one fault, and the graver finding tells it.
+        let covered = |sighting: &Sighting| {
+            sighting.kind == FindingKind::LooseAttribute
+                && self.positions.contains_key(&(FindingKind::UndefinedValue, sighting.key))
+        };
+        self.entries.iter().filter(|entry| !covered(&entry.sighting)).map(|entry| entry.finding(prepared)).collect()
+    }
+}
+
+impl Entry {
+    fn finding(&self, prepared: &Prepared) -> Finding {
+        let (job, Sighting { kind, note, stack, .. }) = (prepared.job, self.sighting.clone());
+        let mut places = stack.iter().rev().flat_map(|&spot| inlined_places(prepared, spot));
+        let at = places.next();
+        let link = |at: At| {
+            let shader = &job.shaders[at.shader];
+            let verb = if matches!(shader.module.instruction(at.instruction).op, Op::TraceRayKHR | Op::TraceNV) {
+                "traced"
+            } else {
+                "called"
+            };
+            Remark {
+                label: format!("{verb} from the {} shader `{}`", stage_name(shader.entry.model), shader.name),
+                at: at.locate(job),
+            }
+        };
+        Finding {
+            kind,
+            message: note.message,
+            rule: note.rule,
+            at: at.map(|at| at.locate(job)),
+            related: note.related.map(|(label, at)| Remark { label, at: at.locate(job) }),
+            shader: at
+                .map(|at| &job.shaders[at.shader])
+                .map(|shader| (stage_name(shader.entry.model), shader.name.clone())),
+            chain: places.map(link).collect(),
+            dispatch: self.dispatch,
+            count: self.count,
+            launch_ids: self.launch_ids.clone(),
+        }
+    }
+}
+
+/// A spot's instruction, and the calls through which it was inlined.
+fn inlined_places<'a>(prepared: &'a Prepared, Spot { shader, site }: Spot) -> impl Iterator<Item = At> + 'a {
+    let sites = &prepared.program(shader).sites;
+    let chain =
+        std::iter::successors(Some(sites[site.0 as usize]), |site| site.caller.map(|caller| sites[caller.0 as usize]));
+    chain.map(move |site| At { shader, instruction: site.instruction })
+}

@@ -1,0 +1,16 @@
+//! Why a job cannot run. What goes wrong while it runs is a finding instead.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Module(#[from] spvray_module::Error),
+    /// A dispatch does not give its shaders what they need, or asks for too much.
+    #[error("{place}: {cause}")]
+    Dispatch { place: String, cause: String },
+    #[error("`{name}` is over the limit of {limit} primitives")]
+    TooManyPrimitives { name: String, limit: usize },
+    #[error("cannot start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}

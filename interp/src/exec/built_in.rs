@@ -1,0 +1,154 @@
+//! What built-ins and the getters of ray queries tell about launches, rays and hits.
+
+use spirv::{BuiltIn, ExecutionModel};
+use spvray_accel::{Hit, Ray, Tlas};
+
+use super::frame::Frame;
+use super::{Call, Wave};
+use crate::FindingKind;
+use crate::check::Note;
+use crate::ir::Property;
+use crate::lanes::{Mask, Reg, Register};
+use crate::ops::TRUE;
+use crate::program::Action;
+
+/// Writes one property for each lane of `mask`. `source` gives a lane's ray, its hit, and the scene if it has one.
+#[inline(always)]
+pub fn write_property<'s>(
+    frame: &mut Frame,
+    results: &[Reg],
+    property: Property,
+    mask: Mask,
+    source: impl Fn(usize) -> (&'s Ray, &'s Hit, Option<&'s Tlas>),
+) {
+    macro_rules! each {
+        (|$ray:pat_param, $hit:pat_param, $scene:pat_param| $words:expr) => {
+            for lane in mask {
+                let ($ray, $hit, $scene) = source(lane);
+                frame.put(results, lane, &$words);
+            }
+        };
+    }
+    let flag = |set| if set { TRUE } else { 0 };
+    let columns = |rows: &[[f32; 4]; 3]| std::array::from_fn::<_, 12, _>(|index| rows[index % 3][index / 3].to_bits());
+    match property {
+        Property::RayTMin => each!(|ray, _, _| [ray.t_min.to_bits()]),
+        Property::RayFlags => each!(|ray, _, _| [ray.flags]),
+        Property::CullMask => each!(|ray, _, _| [ray.cull_mask & 0xFF]),
+        Property::WorldRayOrigin => each!(|ray, _, _| ray.origin.map(f32::to_bits)),
+        Property::WorldRayDirection => each!(|ray, _, _| ray.direction.map(f32::to_bits)),
+        Property::Type => each!(|_, hit, _| [u32::from(!hit.triangle)]),
+        Property::T => each!(|_, hit, _| [hit.t.to_bits()]),
+        Property::Barycentrics => each!(|_, hit, _| hit.barycentrics.map(f32::to_bits)),
+        Property::FrontFace => each!(|_, hit, _| [flag(hit.front_face)]),
+        Property::AabbOpaque => each!(|_, hit, _| [flag(hit.opaque)]),
+        Property::InstanceId => each!(|_, hit, _| [hit.instance]),
+        Property::GeometryIndex => each!(|_, hit, _| [hit.geometry]),
+        Property::PrimitiveIndex => each!(|_, hit, _| [hit.primitive]),
+        Property::InstanceCustomIndex => {
+            each!(|_, hit, scene| [scene.map_or(0, |scene| scene.instance(hit.instance).custom_index)])
+        }
+        Property::InstanceSbtOffset => {
+            each!(|_, hit, scene| [scene.map_or(0, |scene| scene.instance(hit.instance).sbt_offset)])
+        }
+        Property::ObjectRayOrigin => each!(
+            |ray, hit, scene| scene.map_or([0; 3], |scene| scene.object_ray(hit.instance, ray).0.map(f32::to_bits))
+        ),
+        Property::ObjectRayDirection => each!(
+            |ray, hit, scene| scene.map_or([0; 3], |scene| scene.object_ray(hit.instance, ray).1.map(f32::to_bits))
+        ),
+        Property::ObjectToWorld => {
+            each!(|_, hit, scene| scene.map_or([0; 12], |scene| columns(&scene.instance(hit.instance).transform)))
+        }
+        Property::WorldToObject => {
+            each!(|_, hit, scene| scene.map_or([0; 12], |scene| columns(scene.world_to_object(hit.instance))))
+        }
+        Property::TriangleVertexPositions => each!(|_, hit, scene| {
+            let vertices = scene.and_then(|scene| scene.vertices(hit)).unwrap_or_default();
+            std::array::from_fn::<_, 9, _>(|index| vertices[index / 3][index % 3].to_bits())
+        }),
+    }
+}
+
+impl<'a> Wave<'a> {
+    pub(super) fn built_in(
+        &mut self,
+        frame: &mut Frame,
+        action: &Action,
+        built_in: BuiltIn,
+        mask: Mask,
+        call: &Call<'_, 'a>,
+    ) {
+        let results = &action.results;
+        let traversal = match (built_in, &call.traversal) {
+            (BuiltIn::LaunchIdKHR, _) => {
+                return results.iter().zip(&self.invocations.ids).for_each(|(&reg, ids)| frame[reg] = *ids);
+            }
+            (BuiltIn::LaunchSizeKHR, _) => {
+                return results
+                    .iter()
+                    .zip(self.launch.grid.size)
+                    .for_each(|(&reg, side)| frame[reg] = Register::splat(side));
+            }
+            (_, Some(traversal)) if built_in != BuiltIn::SubgroupLocalInvocationId => traversal,
+            _ => return frame[results[0]] = Register(std::array::from_fn(|lane| (lane % self.subgroup_size()) as u32)),
+        };
+        let searching =
+            matches!(frame.program.signature.stage, ExecutionModel::IntersectionKHR | ExecutionModel::MissKHR);
+        let property = match built_in {
+            BuiltIn::IncomingRayFlagsKHR => return frame[results[0]] = traversal.flags,
+            BuiltIn::HitKindKHR => return mask.for_each(|lane| frame[results[0]][lane] = traversal.hit_kind(lane)),
+            BuiltIn::RayTmaxKHR | BuiltIn::HitTNV if searching => {
+                return mask.for_each(|lane| frame[results[0]][lane] = traversal.rays.cursors[lane].t_max().to_bits());
+            }
+            BuiltIn::RayTmaxKHR | BuiltIn::HitTNV => Property::T,
+            BuiltIn::RayTminKHR => Property::RayTMin,
+            BuiltIn::CullMaskKHR => Property::CullMask,
+            BuiltIn::WorldRayOriginKHR => Property::WorldRayOrigin,
+            BuiltIn::WorldRayDirectionKHR => Property::WorldRayDirection,
+            BuiltIn::InstanceId => Property::InstanceId,
+            BuiltIn::InstanceCustomIndexKHR => Property::InstanceCustomIndex,
+            BuiltIn::PrimitiveId => Property::PrimitiveIndex,
+            BuiltIn::RayGeometryIndexKHR => Property::GeometryIndex,
+            BuiltIn::ObjectRayOriginKHR => Property::ObjectRayOrigin,
+            BuiltIn::ObjectRayDirectionKHR => Property::ObjectRayDirection,
+            BuiltIn::ObjectToWorldKHR => Property::ObjectToWorld,
+            BuiltIn::WorldToObjectKHR => Property::WorldToObject,
+            _ => Property::TriangleVertexPositions,
+        };
+        write_property(frame, results, property, mask, |lane| {
+            (traversal.rays.cursors[lane].ray(), &traversal.rays.hits[lane], traversal.rays.scenes[lane])
+        });
+        if property == Property::TriangleVertexPositions {
+            // Built-ins are not watched, so this must not mute.
+            let (prepared, spot) = (self.launch.prepared, frame.spot(action.site));
+            let note = |_| {
+                Note::new(
+                    "VUID-HitTriangleVertexPositionsKHR-None-08750",
+                    "vertex positions are read for a hit that is no triangle".into(),
+                )
+            };
+            self.remark(
+                FindingKind::VertexPositions,
+                prepared.at(spot).key(prepared.job),
+                spot,
+                mask.such_that(|lane| !traversal.rays.hits[lane].triangle),
+                note,
+            );
+        }
+    }
+
+    /// The clock counts an invocation's own readings and rays, so it tells the same on every run.
+    pub(super) fn read_clock(&mut self, frame: &mut Frame, action: &Action, mask: Mask) {
+        self.tick(mask);
+        (frame[action.results[0]], frame[action.results[1]]) = (self.clock, Register::ZERO);
+    }
+
+    pub(super) fn tick(&mut self, mask: Mask) {
+        self.clock
+            .0
+            .iter_mut()
+            .zip(Register::of_mask(mask).0)
+            .for_each(|(time, minus_one)| *time = time.wrapping_sub(minus_one));
+    }
+}

@@ -1,0 +1,216 @@
+//! Runs programs, a wave at a time.
+//!
+//! A [`Wave`] is 64 invocations. Each shader that it enters gets a [`Frame`] of registers, in which the earliest block
+//! with waiting lanes runs next. Pure operations run in all lanes; effects, in the files beside this one, touch only
+//! the live ones.
+
+mod access;
+mod built_in;
+mod frame;
+mod image;
+mod query;
+mod rays;
+mod report;
+mod subgroup;
+mod table;
+mod trace;
+mod transfer;
+mod worker;
+
+use fearless_simd::Level;
+use spvray_job::{Handle, Shader};
+
+use self::frame::Frame;
+pub use self::report::Report;
+use self::report::Watch;
+use self::trace::Traversal;
+use self::transfer::Words;
+pub use self::worker::Worker;
+use self::worker::Workgroup;
+use crate::Checks;
+use crate::check::Spot;
+use crate::grid::Invocations;
+use crate::ir::Effect;
+use crate::lanes::{Mask, Register};
+use crate::launch::{Launch, Region};
+use crate::ops;
+use crate::program::{Action, Block, End, Step};
+
+/// The step budget has run out.
+pub struct Halt;
+
+type Flow<T = ()> = Result<T, Halt>;
+
+pub struct Wave<'a> {
+    launch: &'a Launch<'a>,
+    level: Level,
+    checked: bool,
+    invocations: Invocations,
+    steps: u64,
+    /// Each lane's count of clock readings and rays.
+    clock: Register,
+    /// The traces and calls in progress, outermost first.
+    stack: Vec<Spot>,
+    /// The registers of the frames in use.
+    frame_registers: usize,
+    /// Frames, traversals and payloads that are not in use. Frames are kept by shader.
+    spare_frames: Vec<Vec<Frame<'a>>>,
+    spare_traversals: Vec<Box<Traversal<'a>>>,
+    spare_words: Vec<Words>,
+    watch: Watch,
+    report: Report,
+}
+
+/// What a shader was started with.
+pub struct Call<'c, 'a> {
+    workgroup: &'c Workgroup,
+    /// The rays that it was started for.
+    traversal: Option<&'c mut Traversal<'a>>,
+    /// The payload or callable data.
+    data: &'c mut Words,
+    /// The table that it came from, and each lane's record there.
+    region: Region,
+    records: &'c Register,
+    /// The number of traces in progress.
+    depth: u32,
+}
+
+impl<'a> Wave<'a> {
+    fn new(launch: &'a Launch<'a>) -> Self {
+        Self {
+            launch,
+            level: launch.prepared.level,
+            checked: launch.prepared.options.checks != Checks::Off,
+            invocations: Invocations::default(),
+            steps: 0,
+            clock: Register::ZERO,
+            stack: Vec::new(),
+            frame_registers: 0,
+            spare_frames: launch.prepared.job.shaders.iter().map(|_| Vec::new()).collect(),
+            spare_traversals: Vec::new(),
+            spare_words: Vec::new(),
+            watch: Watch::default(),
+            report: Report::default(),
+        }
+    }
+
+    /// Runs a shader from start to end in the lanes of `mask`.
+    fn invoke(&mut self, shader: Handle<Shader>, mask: Mask, call: &mut Call<'_, 'a>) -> Flow {
+        let mut frame = self.enter(shader, mask);
+        let flow = self.resume(&mut frame, call);
+        self.leave(frame);
+        flow
+    }
+
+    fn enter(&mut self, shader: Handle<Shader>, mask: Mask) -> Frame<'a> {
+        let spare = self.spare_frames[shader.index()].pop();
+        let mut frame = spare.unwrap_or_else(|| Frame::new(shader, self.launch.prepared.program(shader)));
+        frame.start(mask);
+        self.frame_registers += frame.program.register_count;
+        frame
+    }
+
+    fn leave(&mut self, frame: Frame<'a>) {
+        self.frame_registers -= frame.program.register_count;
+        self.spare_frames[frame.shader.index()].push(frame);
+    }
+
+    /// Runs until every lane has left the shader or waits at a barrier.
+    fn resume(&mut self, frame: &mut Frame<'a>, call: &mut Call<'_, 'a>) -> Flow {
+        let budget = self.launch.prepared.options.step_budget;
+        while let Some((index, mask)) = frame.next_block() {
+            let block = &frame.program.blocks[index as usize];
+            let mask = self.block(frame, block, mask, call)?;
+            match &block.end {
+                &End::Jump(to) => frame.wait(to, mask),
+                &End::Branch { condition, arms } => {
+                    let taken = mask & frame[condition].lanes_nonzero(self.level);
+                    frame.wait(arms[1], mask - taken);
+                    frame.wait(arms[0], taken);
+                }
+                End::Switch { selector, cases, default } => {
+                    for (word, lanes) in frame[*selector].clone().groups(self.level, mask) {
+                        let case = cases.binary_search_by_key(&word, |&(case, _)| case);
+                        frame.wait(case.map_or(*default, |case| cases[case].1), lanes);
+                    }
+                }
+                &End::Barrier(to) => frame.park(to, mask),
+                End::Exit => {}
+            }
+            // Stopping at a back edge lets the finding name the loop. Without one, recursion is to blame.
+            self.steps += block.cost;
+            if self.steps > budget && !mask.is_empty() && (frame.goes_back_from(index) || self.steps / 2 > budget) {
+                return Err(self.out_of_steps(frame.spot(block.site), mask));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a block's steps, and returns the lanes that reach its end.
+    #[inline(always)]
+    fn block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        block: &'a Block,
+        mut mask: Mask,
+        call: &mut Call<'_, 'a>,
+    ) -> Flow<Mask> {
+        for step in &block.steps {
+            match *step {
+                Step::Compute { ref ops, masked } => {
+                    let live = frame.refresh_live(masked, mask);
+                    ops::run(self.level, &mut frame.registers, ops, live);
+                }
+                Step::Gather { array, len, index, result } => frame.gather(array, len, index, result, mask),
+                Step::Scatter { array, len, index, value } => frame.scatter(array, len, index, value, mask),
+                Step::Act(ref action) => {
+                    mask = match &action.watched {
+                        None => self.act(frame, action, mask, call)?,
+                        Some(watched) => {
+                            let muted = self.before(frame, action, watched, mask);
+                            let remaining = self.act(frame, action, mask, call)?;
+                            self.after(frame, watched, muted);
+                            remaining
+                        }
+                    };
+                    if mask.is_empty() {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(mask)
+    }
+
+    /// Carries out an effect, and returns the lanes that go on.
+    #[inline(never)]
+    fn act(&mut self, frame: &mut Frame<'a>, action: &'a Action, mask: Mask, call: &mut Call<'_, 'a>) -> Flow<Mask> {
+        match &action.effect {
+            Effect::Load(access) => self.load(frame, action, access, mask, call),
+            Effect::Store(access) => self.store(frame, action, access, mask, call),
+            Effect::Atomic(access, atomic) => self.atomic(frame, action, access, *atomic, mask, call),
+            Effect::BufferSize => self.buffer_size(frame, action, mask),
+            Effect::Fence { whole_subgroup } => self.watch.fence(mask, *whole_subgroup),
+            Effect::Image(op, ty) => self.image(frame, action, *op, ty, mask),
+            Effect::BuiltIn(built_in) => self.built_in(frame, action, *built_in, mask, call),
+            Effect::Clock => self.read_clock(frame, action, mask),
+            Effect::Print(template) => self.print(frame, action, template, mask),
+            Effect::Receive(channel) => self.receive(frame, action, *channel, mask, call),
+            Effect::Send(channel) => self.send(frame, action, *channel, mask, call),
+            Effect::Trace { payload, nv } => self.trace(frame, action, payload.as_deref(), *nv, mask, call)?,
+            Effect::Call(data) => self.call(frame, action, data.as_deref(), mask, call)?,
+            Effect::Report => return self.report_hit(frame, action, mask, call),
+            Effect::Ignore => call.traversal.iter_mut().for_each(|traversal| traversal.ignored |= mask),
+            Effect::Terminate => call.traversal.iter_mut().for_each(|traversal| traversal.terminated |= mask),
+            Effect::SceneAt => self.scene_at(frame, action, mask),
+            Effect::Query(op) => self.query(frame, action, *op, mask),
+            Effect::Ballot => self.ballot(frame, action, mask),
+            Effect::Shuffle => self.shuffle(frame, action, mask),
+            Effect::Reduce { op, scan } => self.reduce(frame, action, *op, *scan, mask),
+            Effect::Check(rule) => self.check(frame, action, rule, mask),
+            Effect::CheckAttributes => self.check_attributes(frame, action, mask, call),
+            Effect::Decide => {}
+        }
+        Ok(mask)
+    }
+}

@@ -1,0 +1,76 @@
+//! Operations across the lanes of a subgroup, which is an aligned run of a wave's lanes.
+
+use super::Wave;
+use super::frame::Frame;
+use crate::ir::Scan;
+use crate::lanes::Mask;
+use crate::ops::Op;
+use crate::program::Action;
+
+impl Wave<'_> {
+    pub(super) fn subgroup_size(&self) -> usize {
+        self.launch.prepared.job.subgroup_size as usize
+    }
+
+    pub(super) fn subgroup_of(&self, lane: usize) -> Mask {
+        cluster(lane, self.subgroup_size())
+    }
+
+    pub(super) fn ballot(&self, frame: &mut Frame, action: &Action, mask: Mask) {
+        let votes = mask & frame[action.args[0]].lanes_nonzero(self.level);
+        for lane in mask {
+            let bits = (votes & self.subgroup_of(lane)).0 >> (lane - lane % self.subgroup_size());
+            frame.put(&action.results, lane, &[bits as u32, (bits >> 32) as u32]);
+        }
+    }
+
+    pub(super) fn shuffle(&self, frame: &mut Frame, action: &Action, mask: Mask) {
+        let size = self.subgroup_size();
+        for lane in mask {
+            let [wanted, undefined] = frame.words(&action.args, lane);
+            let source = ((wanted as usize) < size)
+                .then(|| lane - lane % size + wanted as usize)
+                .filter(|&source| mask.has(source));
+            for (from, to, otherwise) in [
+                (&action.args[2..], &action.results[..], 0),
+                (action.arg_origins(), action.result_origins(), undefined),
+            ] {
+                for (&from, &to) in from.iter().zip(to) {
+                    frame[to][lane] = source.map_or(otherwise, |source| frame[from][source]);
+                }
+            }
+        }
+    }
+
+    /// Combines values from the lowest lane up.
+    pub(super) fn reduce(&self, frame: &mut Frame, action: &Action, op: Op, scan: Scan, mut mask: Mask) {
+        let (value, identity) = action.args.split_at(action.results.len());
+        let size = if let Scan::Reduce(cluster) = scan {
+            self.subgroup_size().min(cluster as usize)
+        } else {
+            self.subgroup_size()
+        };
+        let read = |frame: &Frame, regs: &[_], lane| [regs[0], regs[regs.len() - 1]].map(|reg| frame[reg][lane]);
+        while let Some(first) = mask.first() {
+            let lanes = mask & cluster(first, size);
+            let mut total = read(frame, identity, first);
+            for lane in lanes {
+                let (before, own) = (total, read(frame, value, lane));
+                total = match value.len() {
+                    _ if lane == first => own,
+                    1 => op.eval(&[total[0], own[0]]),
+                    _ => op.eval([total, own].as_flattened()),
+                };
+                frame.put(&action.results, lane, &if scan == Scan::Exclusive { before } else { total });
+            }
+            if matches!(scan, Scan::Reduce(_)) {
+                lanes.for_each(|lane| frame.put(&action.results, lane, &total));
+            }
+            mask -= lanes;
+        }
+    }
+}
+
+fn cluster(lane: usize, size: usize) -> Mask {
+    Mask::run(lane - lane % size, size)
+}

@@ -1,0 +1,68 @@
+//! Runs one task after another on a thread: a single wave, or all the waves of a workgroup.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::transfer::Words;
+use super::{Call, Flow, Report, Wave};
+use crate::lanes::Register;
+use crate::launch::{Launch, Region};
+use crate::memory::Cells;
+
+pub struct Worker<'a> {
+    launch: &'a Launch<'a>,
+    waves: Vec<Wave<'a>>,
+    workgroup: Workgroup,
+}
+
+/// Workgroup memory, and the origin of each of its words.
+pub struct Workgroup {
+    pub memory: Cells,
+    pub origins: Cells,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(launch: &'a Launch<'a>) -> Self {
+        let zeros = vec![0; launch.size_of(crate::memory::Owner::Workgroup)];
+        let workgroup = Workgroup { memory: Cells::new(&zeros), origins: Cells::new(&zeros) };
+        Self { launch, waves: (0..launch.grid.waves_per_task()).map(|_| Wave::new(launch)).collect(), workgroup }
+    }
+
+    pub fn run(&mut self, task: usize) -> Report {
+        let unwritten = &self.launch.prepared.program(self.launch.entry).signature.workgroup_origins;
+        self.workgroup.memory.words().iter().for_each(|word| word.store(0, Relaxed));
+        self.workgroup.origins.words().iter().zip(unwritten).for_each(|(word, &origin)| word.store(origin, Relaxed));
+        for (index, wave) in self.waves.iter_mut().enumerate() {
+            wave.invocations = self.launch.grid.wave(task, index);
+            (wave.steps, wave.clock, wave.watch) = Default::default();
+        }
+        let mut report = Report { halted: self.take_turns().is_err(), ..Report::default() };
+        self.waves.iter_mut().for_each(|wave| wave.finish(&mut report));
+        report.accesses.sort_by_key(|accesses| accesses.epoch);
+        report
+    }
+
+    /// Runs each wave to its next barrier, and again, until all have ended.
+    fn take_turns(&mut self) -> Flow {
+        let mut frames: Vec<_> =
+            self.waves.iter_mut().map(|wave| wave.enter(self.launch.entry, wave.invocations.live)).collect();
+        let (data, records) = (&mut Words::default(), &Register::ZERO);
+        let mut call = Call {
+            workgroup: &self.workgroup,
+            traversal: None,
+            data,
+            region: Region::RayGeneration,
+            records,
+            depth: 0,
+        };
+        let mut waiting = true;
+        while std::mem::take(&mut waiting) {
+            for (wave, frame) in self.waves.iter_mut().zip(&mut frames) {
+                wave.resume(frame, &mut call)?;
+                waiting |= frame.release();
+                wave.watch.epoch += 1;
+            }
+        }
+        self.waves.iter_mut().zip(frames).for_each(|(wave, frame)| wave.leave(frame));
+        Ok(())
+    }
+}

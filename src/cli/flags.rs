@@ -1,0 +1,82 @@
+//! The flags that every command which runs a job takes.
+
+use clap::{Args, ValueEnum};
+use spvray_interp::{Checks, FindingKind, Options, Region};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Running")]
+pub struct Flags {
+    /// How much undefined behaviour to look for
+    #[arg(long, value_enum, default_value = "on")]
+    checks: Level,
+    /// Keep quiet about a kind of finding
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<FindingKind>,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Chooses the variations that are tried; a plain run does not depend on it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Where to run: `cpu`, `vulkan`, or `vulkan:` and a device's number or part of its name
+    #[arg(long, value_parser = device, default_value = "cpu")]
+    pub device: Device,
+    /// The most seconds that one dispatch may take on a Vulkan device
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    pub time_limit: u32,
+    /// Run only this crop of each launch, with the true launch size
+    #[arg(long, value_name = "X,Y,W,H", value_parser = region)]
+    pub region: Option<Region>,
+    /// The most steps for 64 invocations, of which a billion take a few seconds
+    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_STEP_BUDGET)]
+    step_budget: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Level {
+    /// None
+    Off,
+    /// Whatever can change a result
+    On,
+    /// Also data races, the origins of NaNs, and breaches that every known GPU forgives
+    All,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Device {
+    Cpu,
+    Vulkan(Option<String>),
+}
+
+impl Flags {
+    pub fn options(&self) -> Options {
+        let checks = match self.checks {
+            Level::Off => Checks::Off,
+            Level::On => Checks::On,
+            Level::All => Checks::All,
+        };
+        let (allow, threads) = (self.allow.clone(), self.threads.unwrap_or(0).into());
+        Options { checks, allow, threads, region: self.region, step_budget: self.step_budget, ..Options::default() }
+    }
+}
+
+fn device(text: &str) -> Result<Device, &'static str> {
+    match (text, text.strip_prefix("vulkan:")) {
+        ("cpu", _) => Ok(Device::Cpu),
+        ("vulkan", _) => Ok(Device::Vulkan(None)),
+        (_, Some(selector)) => Ok(Device::Vulkan(Some(selector.into()))),
+        _ => Err("expected `cpu`, `vulkan` or `vulkan:NAME`"),
+    }
+}
+
+/// Whole numbers with commas between them.
+pub fn numbers(text: &str) -> Option<Vec<u32>> {
+    text.split(',').map(|number| number.trim().parse().ok()).collect()
+}
+
+fn region(text: &str) -> Result<Region, &'static str> {
+    match numbers(text).as_deref() {
+        Some(&[x, y, width, height]) if width > 0 && height > 0 => Ok(Region { origin: [x, y], size: [width, height] }),
+        _ => Err("expected four whole numbers, X,Y,W,H, with W and H at least 1"),
+    }
+}

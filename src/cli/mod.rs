@@ -1,0 +1,65 @@
+//! The command line: arguments, files, printing and exit statuses. Each command has a file of its own.
+
+mod diagnostic;
+mod execute;
+mod flags;
+mod inspect;
+mod json;
+mod output;
+mod progress;
+mod run;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use spvray_scenes::Result;
+
+/// Runs SPIR-V ray-tracing shaders on the CPU, and says what they must produce and where they break the rules.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 fine; 1 an expectation or comparison failed; 2 bad or unsupported input; \
+                  3 a finding, or the step budget ran out."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a job and check its expectations
+    Run(run::Arguments),
+    /// Run every job under some paths
+    Test(test::Arguments),
+    /// Show a module's entry points, bindings, layouts and payloads, and anything unsupported
+    Inspect(inspect::Arguments),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Fine = 0,
+    Failed = 1,
+    BadInput = 2,
+    Finding = 3,
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let status: Result<Status> = match command {
+        Command::Run(arguments) => run::main(&arguments, json),
+        Command::Test(arguments) => test::main(&arguments, json),
+        Command::Inspect(arguments) => inspect::main(&arguments, json),
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        output::warn(diagnostic::error(&error));
+        if json {
+            output::say(serde_json::json!({ "error": json::error(&error) }));
+        }
+        Status::BadInput
+    }) as u8)
+}

@@ -1,0 +1,69 @@
+//! `spvray run`.
+
+use std::path::PathBuf;
+
+use spvray_scenes::Result;
+
+use super::diagnostic::{self, counted};
+use super::execute::{Run, execute};
+use super::flags::Flags;
+use super::output::{say, warn, write_resources};
+use super::{Status, json};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A job file (.toml) or an AmberScript file (.amber)
+    job: PathBuf,
+    /// Write what the shaders can write as DIR/NAME.bin, and 2D images also as .png and .exr
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
+    let job = spvray_scenes::load(&arguments.job)?;
+    let run = execute(&job, &arguments.flags, arguments.out.is_some())?;
+    for printed in run.outcome.printed.iter().filter(|_| !as_json) {
+        say(format_args!("[{}] {}", diagnostic::launch_id(printed.launch_id), printed.text.trim_end_matches('\n')));
+    }
+    diagnostic::problems(&run).into_iter().for_each(warn);
+    let written = match &arguments.out {
+        // Half a picture must not replace a whole one.
+        Some(_) if run.outcome.halted => Vec::new(),
+        Some(folder) => write_resources(&job, &run.outputs, folder)?,
+        None => Vec::new(),
+    };
+    if as_json {
+        let mut report = json::run(&run);
+        report["outputs"] = written.iter().map(|path| path.display().to_string()).collect();
+        say(report);
+    } else {
+        written.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
+        say(summary(&run));
+    }
+    Ok(run.status())
+}
+
+fn summary(run: &Run) -> String {
+    let (outcome, dispatches) = (&run.outcome, &run.outcome.dispatches);
+    let mut parts = vec![
+        counted(dispatches.len() as u64, "dispatch"),
+        counted(dispatches.iter().map(|it| it.invocations).sum(), "invocation"),
+    ];
+    let (rays, seconds) =
+        (dispatches.iter().map(|it| it.rays).sum(), dispatches.iter().map(|it| it.seconds).fold(0.0, |a, b| a + b));
+    parts.extend((rays > 0).then(|| counted(rays, "ray")));
+    let mut line = format!("{} in {seconds:.3} s on {}", parts.join(", "), run.device);
+    if outcome.expectations > 0 {
+        line += &format!(
+            "; {} of {} met",
+            outcome.expectations - outcome.failures.len(),
+            counted(outcome.expectations as u64, "expectation")
+        );
+    }
+    if !outcome.findings.is_empty() {
+        line += &format!("; {}", counted(outcome.findings.len() as u64, "finding"));
+    }
+    line
+}
