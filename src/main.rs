@@ -1,7 +1,5 @@
 //! The `spvray` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    spvray::cli::main()
 }

@@ -64,7 +64,7 @@ pub fn run(launch: &Launch, progress: Progress, tally: &mut Tally, outcome: &mut
         reports.sort_by_key(|&(task, _)| task);
         for (_, report) in reports.into_iter().take_while(|&(task, _)| task < end.load(Relaxed)) {
             report.accesses.iter().for_each(|accesses| races.examine(launch, accesses));
-            absorb(report, launch.number, tally, outcome);
+            absorb(report, launch, tally, outcome);
         }
         if outcome.halted {
             break;
@@ -82,9 +82,9 @@ pub fn run(launch: &Launch, progress: Progress, tally: &mut Tally, outcome: &mut
     });
 }
 
-fn absorb(mut report: Report, dispatch: usize, tally: &mut Tally, outcome: &mut Outcome) {
+fn absorb(mut report: Report, launch: &Launch, tally: &mut Tally, outcome: &mut Outcome) {
     for (sighting, launch_ids) in report.sightings {
-        tally.add(sighting, dispatch, &launch_ids);
+        tally.add(sighting, launch.number, &launch_ids);
     }
     let room = MAX_PRINTED - outcome.printed.len();
     if report.printed.len() > room || report.printing_cut {
@@ -95,5 +95,6 @@ fn absorb(mut report: Report, dispatch: usize, tally: &mut Tally, outcome: &mut 
     }
     report.printed.truncate(room);
     outcome.printed.append(&mut report.printed);
+    outcome.coverage.add(launch, report.reached);
     outcome.halted |= report.halted;
 }

@@ -7,6 +7,9 @@
 //! 3. `dispatch` cuts a launch into waves, and `exec` runs each: `ops` for arithmetic, effects for the rest.
 //! 4. `check` holds the rules that shaders and scenes can break, and gathers the findings.
 //!
+//! `record` and `vary` run the same engine on programs lowered for them: to watch an invocation, and to replay it under
+//! the freedoms that a GPU has.
+//!
 //! Start at [`Machine`]. This crate opens no file and prints nothing.
 
 mod check;
@@ -26,10 +29,12 @@ mod options;
 mod passes;
 mod print;
 mod program;
+pub mod record;
 mod scene;
 pub mod support;
 pub mod texture;
 mod translate;
+pub mod vary;
 
 pub use check::{Finding, FindingKind, Remark};
 pub use dispatch::{DispatchStats, Progress};

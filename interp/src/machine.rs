@@ -1,6 +1,7 @@
 //! Runs a job's steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Instant;
 
 use fearless_simd::Level;
@@ -12,8 +13,9 @@ use crate::check::{self, At, Origins, Sighting, Spot, Tally};
 use crate::descriptor::Slots;
 use crate::launch::Launch;
 use crate::memory::Memory;
-use crate::passes::Lowering;
+use crate::passes::{Lowering, Purpose};
 use crate::program::Program;
+use crate::record::Coverage;
 use crate::{
     Checks, DispatchStats, Error, Finding, FindingKind, Options, Printed, Progress, Result, dispatch, scene, support,
 };
@@ -23,11 +25,11 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// A job, ready to run, and the state of its resources.
 pub struct Machine<'j> {
-    prepared: Prepared<'j>,
-    memory: Memory,
-    pool: ThreadPool,
-    tally: Tally,
-    outcome: Outcome,
+    pub(crate) prepared: Prepared<'j>,
+    pub(crate) memory: Memory,
+    pub(crate) pool: ThreadPool,
+    pub(crate) tally: Tally,
+    pub(crate) outcome: Outcome,
     invocation_counts: Vec<u64>,
 }
 
@@ -35,10 +37,11 @@ pub struct Machine<'j> {
 pub struct Prepared<'j> {
     pub job: &'j Job,
     pub options: Options,
+    pub purpose: Purpose,
     pub level: Level,
     /// By shader; `None` for one that no dispatch uses.
     programs: Vec<Option<Program>>,
-    pub scenes: Vec<Tlas>,
+    pub scenes: Arc<[Tlas]>,
     pub origins: Origins,
     pub slots: Slots,
 }
@@ -59,6 +62,7 @@ pub struct Outcome {
     pub halted: bool,
     /// The resources that shaders can write.
     pub writable: BTreeSet<Resource>,
+    pub coverage: Coverage,
 }
 
 /// Runs a whole job. Returns also the final bytes of the resources that shaders can write.
@@ -78,26 +82,19 @@ pub fn unsupported(shader: &Shader) -> Vec<Error> {
     }
     let mut job = Job::default();
     let handle = job.shaders.add(shader.clone());
-    Lowering::new(Checks::Off, job.subgroup_size).lower(&job, handle).err().into_iter().collect()
+    Lowering::new(Purpose::Run, Checks::Off, job.subgroup_size).lower(&job, handle).err().into_iter().collect()
 }
 
 impl<'j> Machine<'j> {
     /// Lowers the shaders, builds the scene, and checks both and every dispatch's bindings.
     pub fn new(job: &'j Job, options: &Options) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads).stack_size(STACK_BYTES).build()?;
-        let used: BTreeSet<_> =
-            job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
-        let mut lowering = Lowering::new(options.checks, job.subgroup_size);
-        let lower = |shader| used.contains(&shader).then(|| lowering.lower(job, shader)).transpose();
-        let programs = pool.install(|| job.shaders.handles().map(lower).collect::<Result<_>>())?;
-
+        let purpose = if options.coverage { Purpose::Cover } else { Purpose::Run };
+        let mut prepared = pool.install(|| Prepared::new(job, options.clone(), purpose, Arc::default()))?;
         let start = Instant::now();
-        let scenes = pool.install(|| scene::build(job))?;
+        prepared.scenes = pool.install(|| scene::build(job))?.into();
         let mut outcome = Outcome { build_seconds: start.elapsed().as_secs_f64(), ..Outcome::default() };
 
-        let level = if options.simd { Level::new() } else { Level::baseline() };
-        let Lowering { origins, slots, .. } = lowering;
-        let prepared = Prepared { job, options: options.clone(), level, programs, scenes, origins, slots };
         let (memory, mut tally) = (Memory::new(job), Tally::default());
         let mut note = |faults: Vec<(Sighting, usize)>| {
             let reported = faults.into_iter().filter(|(sighting, _)| prepared.reports(sighting.kind));
@@ -114,6 +111,11 @@ impl<'j> Machine<'j> {
             invocation_counts.push(launch.grid.invocation_count());
         }
         Ok(Self { prepared, memory, pool, tally, outcome, invocation_counts })
+    }
+
+    /// The same job and scenes, with the shaders lowered anew.
+    pub(crate) fn prepare_for(&self, purpose: Purpose, options: Options) -> Result<Prepared<'j>> {
+        self.pool.install(|| Prepared::new(self.prepared.job, options, purpose, self.prepared.scenes.clone()))
     }
 
     /// The number of invocations in each of the job's dispatches.
@@ -161,7 +163,18 @@ impl<'j> Machine<'j> {
     }
 }
 
-impl Prepared<'_> {
+impl<'j> Prepared<'j> {
+    fn new(job: &'j Job, options: Options, purpose: Purpose, scenes: Arc<[Tlas]>) -> Result<Self> {
+        let used: BTreeSet<_> =
+            job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
+        let mut lowering = Lowering::new(purpose, options.checks, job.subgroup_size);
+        let lower = |shader| used.contains(&shader).then(|| lowering.lower(job, shader)).transpose();
+        let programs = job.shaders.handles().map(lower).collect::<Result<_>>()?;
+        let level = if options.simd { Level::new() } else { Level::baseline() };
+        let Lowering { origins, slots, .. } = lowering;
+        Ok(Self { job, options, purpose, level, programs, scenes, origins, slots })
+    }
+
     pub fn program(&self, shader: Handle<Shader>) -> &Program {
         self.programs[shader.index()].as_ref().expect("the shaders of every dispatched pipeline are lowered")
     }

@@ -31,6 +31,8 @@ pub struct Options {
     pub step_budget: u64,
     /// Whether to use the processor's widest instructions. The results are the same either way.
     pub simd: bool,
+    /// Whether to count the lines and branches that invocations reach.
+    pub coverage: bool,
 }
 
 impl Options {
@@ -41,6 +43,14 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         let step_budget = Self::DEFAULT_STEP_BUDGET;
-        Self { checks: Checks::default(), allow: Vec::new(), threads: 0, region: None, step_budget, simd: true }
+        Self {
+            checks: Checks::default(),
+            allow: Vec::new(),
+            threads: 0,
+            region: None,
+            step_budget,
+            simd: true,
+            coverage: false,
+        }
     }
 }

@@ -1,13 +1,20 @@
 //! The command line: arguments, files, printing and exit statuses. Each command has a file of its own.
 
-mod diagnostic;
-mod execute;
-mod flags;
+mod compare;
+mod completions;
+mod dap;
+mod debug;
+pub(crate) mod diagnostic;
+pub(crate) mod execute;
+mod explain;
+pub(crate) mod flags;
+mod init;
 mod inspect;
-mod json;
-mod output;
+pub(crate) mod json;
+pub(crate) mod output;
 mod progress;
 mod run;
+mod schema;
 mod test;
 
 use std::process::ExitCode;
@@ -38,10 +45,24 @@ enum Command {
     Test(test::Arguments),
     /// Show a module's entry points, bindings, layouts and payloads, and anything unsupported
     Inspect(inspect::Arguments),
+    /// Judge a GPU's results against the reference
+    Compare(compare::Arguments),
+    /// Tell the story of one invocation's rays
+    Explain(explain::Arguments),
+    /// Step through one invocation, forwards and backwards
+    Debug(debug::Arguments),
+    /// Serve the debugger to an editor, over the Debug Adapter Protocol
+    Dap(dap::Arguments),
+    /// Write a job file that runs, from the shaders' own interfaces
+    Init(init::Arguments),
+    /// Print the JSON Schema of job files
+    Schema(schema::Arguments),
+    /// Print completions for a shell
+    Completions(completions::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
+pub(crate) enum Status {
     Fine = 0,
     Failed = 1,
     BadInput = 2,
@@ -54,6 +75,13 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(&arguments, json),
         Command::Test(arguments) => test::main(&arguments, json),
         Command::Inspect(arguments) => inspect::main(&arguments, json),
+        Command::Compare(arguments) => compare::main(&arguments, json),
+        Command::Explain(arguments) => explain::main(&arguments, json),
+        Command::Debug(arguments) => debug::main(&arguments, json),
+        Command::Dap(arguments) => dap::main(&arguments, json),
+        Command::Init(arguments) => init::main(&arguments, json),
+        Command::Schema(arguments) => schema::main(&arguments, json),
+        Command::Completions(arguments) => completions::main(&arguments, json),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         output::warn(diagnostic::error(&error));

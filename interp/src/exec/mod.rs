@@ -10,11 +10,13 @@ mod frame;
 mod image;
 mod query;
 mod rays;
+pub mod record;
 mod report;
 mod subgroup;
 mod table;
 mod trace;
 mod transfer;
+pub mod vary;
 mod worker;
 
 use fearless_simd::Level;
@@ -34,6 +36,7 @@ use crate::ir::Effect;
 use crate::lanes::{Mask, Register};
 use crate::launch::{Launch, Region};
 use crate::ops;
+use crate::passes::Purpose;
 use crate::program::{Action, Block, End, Step};
 
 /// The step budget has run out.
@@ -59,6 +62,8 @@ pub struct Wave<'a> {
     spare_words: Vec<Words>,
     watch: Watch,
     report: Report,
+    recorder: record::Recorder,
+    variations: vary::Variations,
 }
 
 /// What a shader was started with.
@@ -91,6 +96,8 @@ impl<'a> Wave<'a> {
             spare_words: Vec::new(),
             watch: Watch::default(),
             report: Report::default(),
+            recorder: Default::default(),
+            variations: Default::default(),
         }
     }
 
@@ -164,14 +171,9 @@ impl<'a> Wave<'a> {
                 Step::Gather { array, len, index, result } => frame.gather(array, len, index, result, mask),
                 Step::Scatter { array, len, index, value } => frame.scatter(array, len, index, value, mask),
                 Step::Act(ref action) => {
-                    mask = match &action.watched {
-                        None => self.act(frame, action, mask, call)?,
-                        Some(watched) => {
-                            let muted = self.before(frame, action, watched, mask);
-                            let remaining = self.act(frame, action, mask, call)?;
-                            self.after(frame, watched, muted);
-                            remaining
-                        }
+                    mask = match self.launch.prepared.purpose {
+                        Purpose::Record => self.act_recorded(frame, action, mask, call)?,
+                        _ => self.act_watched(frame, action, mask, call)?,
                     };
                     if mask.is_empty() {
                         break;
@@ -180,6 +182,22 @@ impl<'a> Wave<'a> {
             }
         }
         Ok(mask)
+    }
+
+    /// Carries out an effect between the checks of its operands and its results.
+    #[inline(always)]
+    fn act_watched(
+        &mut self,
+        frame: &mut Frame<'a>,
+        action: &'a Action,
+        mask: Mask,
+        call: &mut Call<'_, 'a>,
+    ) -> Flow<Mask> {
+        let Some(watched) = &action.watched else { return self.act(frame, action, mask, call) };
+        let muted = self.before(frame, action, watched, mask);
+        let remaining = self.act(frame, action, mask, call)?;
+        self.after(frame, watched, muted);
+        Ok(remaining)
     }
 
     /// Carries out an effect, and returns the lanes that go on.
@@ -210,6 +228,8 @@ impl<'a> Wave<'a> {
             Effect::Check(rule) => self.check(frame, action, rule, mask),
             Effect::CheckAttributes => self.check_attributes(frame, action, mask, call),
             Effect::Decide => {}
+            Effect::Observe(probe) => self.observe(frame, action, probe, mask)?,
+            Effect::Vary(draw) => self.vary(frame, action, *draw, mask),
         }
         Ok(mask)
     }

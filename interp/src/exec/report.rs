@@ -27,11 +27,16 @@ pub struct Report {
     pub printing_cut: bool,
     pub accesses: Vec<Accesses>,
     pub accesses_cut: bool,
+    pub reached: crate::record::Reached,
 }
 
 impl Report {
     pub fn has_news(&self) -> bool {
-        self.halted || !self.sightings.is_empty() || !self.printed.is_empty() || !self.accesses.is_empty()
+        self.halted
+            || !self.sightings.is_empty()
+            || !self.printed.is_empty()
+            || !self.accesses.is_empty()
+            || !self.reached.is_empty()
     }
 }
 

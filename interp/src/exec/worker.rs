@@ -4,13 +4,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::transfer::Words;
 use super::{Call, Flow, Report, Wave};
+use crate::grid::Invocations;
 use crate::lanes::Register;
 use crate::launch::{Launch, Region};
 use crate::memory::Cells;
 
 pub struct Worker<'a> {
-    launch: &'a Launch<'a>,
-    waves: Vec<Wave<'a>>,
+    pub(super) launch: &'a Launch<'a>,
+    pub(super) waves: Vec<Wave<'a>>,
     workgroup: Workgroup,
 }
 
@@ -28,11 +29,17 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run(&mut self, task: usize) -> Report {
+        let grid = &self.launch.grid;
+        self.run_waves(|index| grid.wave(task, index))
+    }
+
+    /// Runs the invocations that `invocations` gives for each wave's index, as one task.
+    pub(super) fn run_waves(&mut self, invocations: impl Fn(usize) -> Invocations) -> Report {
         let unwritten = &self.launch.prepared.program(self.launch.entry).signature.workgroup_origins;
         self.workgroup.memory.words().iter().for_each(|word| word.store(0, Relaxed));
         self.workgroup.origins.words().iter().zip(unwritten).for_each(|(word, &origin)| word.store(origin, Relaxed));
         for (index, wave) in self.waves.iter_mut().enumerate() {
-            wave.invocations = self.launch.grid.wave(task, index);
+            wave.invocations = invocations(index);
             (wave.steps, wave.clock, wave.watch) = Default::default();
         }
         let mut report = Report { halted: self.take_turns().is_err(), ..Report::default() };

@@ -8,6 +8,8 @@ use spvray_module::{ImageType, Scalar, Shape};
 use crate::check::Declared;
 use crate::ops::Op;
 use crate::print::Template;
+use crate::record::Probe;
+use crate::vary::Draw;
 
 /// Each variant's comment lists its operands, then its results.
 #[derive(Clone, Debug)]
@@ -71,6 +73,11 @@ pub enum Effect {
     Decide,
     /// → an origin, which marks the lanes whose hit has attributes of another type
     CheckAttributes,
+
+    /// the words to show →
+    Observe(Arc<Probe>),
+    /// see [`Draw`]
+    Vary(Draw),
 }
 
 /// The words before the payload among a trace's operands.
@@ -218,7 +225,7 @@ impl Effect {
     /// Whether it can go when nothing reads its results.
     pub fn is_removable(&self, checked: bool) -> bool {
         match self {
-            Self::BuiltIn(_) | Self::Receive(_) => true,
+            Self::BuiltIn(_) | Self::Receive(_) | Self::Vary(_) => true,
             Self::Load(_) | Self::BufferSize | Self::Query(QueryOp::Get { .. }) => !checked,
             Self::Image(op, _) => !checked && *op != ImageOp::Write,
             _ => false,
@@ -232,7 +239,7 @@ impl Effect {
             Self::Call(_) => (args - 1, results),
             Self::Shuffle => (args - 2, results),
             Self::Report => (args - 2, 0),
-            Self::Send(Channel::Data) => (args, 0),
+            Self::Send(Channel::Data) | Self::Observe(_) => (args, 0),
             Self::Receive(Channel::Data | Channel::Attributes) => (0, results),
             Self::Load(access) | Self::Atomic(access, _) if access.space == Space::Workgroup => (0, results),
             Self::Store(access) if access.space == Space::Workgroup => (args - 2, 0),

@@ -11,6 +11,7 @@ mod emit;
 mod fuse;
 mod shadow;
 mod simplify;
+mod vary;
 
 use spvray_job::{Handle, Job, Shader};
 
@@ -20,8 +21,18 @@ use crate::ir::Body;
 use crate::program::Program;
 use crate::{Checks, Result, translate};
 
+/// What a program is lowered for. Only the last can change what it computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Run,
+    Cover,
+    Record,
+    Vary,
+}
+
 /// What all the programs of a job share.
 pub struct Lowering {
+    pub purpose: Purpose,
     pub checks: Checks,
     pub subgroup_size: u32,
     pub origins: Origins,
@@ -29,8 +40,8 @@ pub struct Lowering {
 }
 
 impl Lowering {
-    pub fn new(checks: Checks, subgroup_size: u32) -> Self {
-        Self { checks, subgroup_size, origins: Origins::default(), slots: Slots::default() }
+    pub fn new(purpose: Purpose, checks: Checks, subgroup_size: u32) -> Self {
+        Self { purpose, checks, subgroup_size, origins: Origins::default(), slots: Slots::default() }
     }
 
     pub fn lower(&mut self, job: &Job, handle: Handle<Shader>) -> Result<Program> {
@@ -44,6 +55,9 @@ impl Lowering {
         // The first round folds branches, which lets the second forward more.
         optimise(&mut body, checked);
         optimise(&mut body, checked);
+        if self.purpose == Purpose::Vary {
+            body = vary::add(body, shader);
+        }
         if checked {
             let nans = (self.checks == Checks::All).then_some((&mut self.origins, handle));
             body = shadow::add(body, nans);

@@ -76,13 +76,14 @@ impl<'a> Translator<'a> {
     fn block(&mut self, block: &Block, function: &mut Inlined<'a>) -> Result<()> {
         for index in block.instructions.clone() {
             let it = self.module.instruction(index);
+            self.observe_before(it)?;
             let annotation = matches!(it.op, Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge);
             if annotation || it.debug_info().is_some() {
                 continue;
             }
             self.enter(it)?;
             match it.op {
-                _ if index + 1 == block.instructions.end => self.terminator(block.label, function)?,
+                _ if index + 1 == block.instructions.end => return self.terminator(block.label, function),
                 Op::Phi => {
                     let vars =
                         function.phis.get(&it.result).ok_or_else(|| it.invalid("no branch leads to this phi"))?;
@@ -90,6 +91,7 @@ impl<'a> Translator<'a> {
                 }
                 _ => self.instruction()?,
             }
+            self.observe_after(it)?;
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ mod image;
 mod linear;
 mod memory;
 mod num;
+mod observe;
 mod order;
 mod pointer;
 mod rays;
@@ -59,6 +60,7 @@ struct Translator<'a> {
     workgroup_packing: Packing,
     work: usize,
     signature: Signature,
+    observations: observe::Observations,
 }
 
 pub fn translate(shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<(Body, Signature)> {
@@ -94,6 +96,7 @@ pub fn translate(shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowerin
         workgroup_packing: Packing::Words,
         work: 0,
         signature,
+        observations: Default::default(),
     };
     translator.entry_point()?;
     Ok((b.finish(), translator.signature))

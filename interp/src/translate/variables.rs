@@ -33,6 +33,7 @@ impl Translator<'_> {
             self.enter(self.module.instruction(variable.instruction))?;
             let pointer = self.global(variable)?;
             self.define(Val::Pointer(pointer));
+            self.observe_after(self.it)?;
         }
         Ok(())
     }

@@ -1,0 +1,12 @@
+//! `spvray dap`.
+
+use spvray_scenes::{Error, Result};
+
+use super::Status;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn main(_: &Arguments, _: bool) -> Result<Status> {
+    Err(Error::new("`dap` is not supported yet"))
+}

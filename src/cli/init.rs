@@ -1,0 +1,12 @@
+//! `spvray init`.
+
+use spvray_scenes::{Error, Result};
+
+use super::Status;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn main(_: &Arguments, _: bool) -> Result<Status> {
+    Err(Error::new("`init` is not supported yet"))
+}
