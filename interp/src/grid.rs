@@ -83,6 +83,13 @@ impl Grid {
         position(index as usize, self.size)
     }
 
+    /// The task that runs a launch ID, which must be in the crop.
+    pub fn task_of(&self, id: [u32; 3]) -> usize {
+        let [x, y, z] = [0, 1, 2].map(|axis| id[axis] / self.tile[axis] - self.bounds[0][axis] / self.tile[axis]);
+        let [width, height, _] = self.tasks_across();
+        ((z * height + y) * width + x) as usize
+    }
+
     pub fn same_task(&self, a: u32, b: u32) -> bool {
         let (a, b) = (self.id(a), self.id(b));
         (0..3).all(|axis| a[axis] / self.tile[axis] == b[axis] / self.tile[axis])

@@ -113,6 +113,8 @@ pub struct Access {
 pub struct Field {
     pub offset: u32,
     pub size: u32,
+    /// The scalar that it is, or is half of.
+    pub ty: Scalar,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
