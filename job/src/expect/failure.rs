@@ -2,12 +2,16 @@
 
 use std::fmt;
 
+use super::Rendered;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     pub place: String,
     /// The resource's name.
     pub resource: String,
     pub mismatch: Box<Mismatch>,
+    /// Both pictures, if an image did not match its reference.
+    pub rendered: Option<Box<Rendered>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

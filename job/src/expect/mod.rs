@@ -2,6 +2,7 @@
 
 mod compare;
 mod failure;
+mod reference;
 mod texels;
 mod values;
 
@@ -11,6 +12,7 @@ use spvray_module::{Number, Scalar};
 
 pub use self::compare::{Comparator, Tolerance};
 pub use self::failure::{Difference, Failure, Mismatch};
+pub use self::reference::{Reference, Rendered};
 use crate::{Format, Job, Resource};
 
 #[derive(Clone, Debug)]
@@ -79,18 +81,6 @@ pub struct Color {
     pub tolerance: [Tolerance; 4],
 }
 
-#[derive(Clone, Debug)]
-pub struct Reference {
-    /// The file that the picture came from.
-    pub path: String,
-    pub extent: [u32; 2],
-    /// Row after row, as a shader would read them. Only the channels that the image has are compared.
-    pub texels: Arc<Vec<[f32; 4]>>,
-    pub tolerance: [Tolerance; 4],
-    /// How many pixels may lie outside the tolerance.
-    pub outliers: usize,
-}
-
 impl Expectation {
     /// `bytes` gives a resource's present contents.
     pub fn check(&self, job: &Job, bytes: &mut dyn FnMut(Resource) -> Vec<u8>) -> Result<(), Failure> {
@@ -121,6 +111,12 @@ impl Expectation {
             place: self.place.clone(),
             resource: job.name_of(self.resource).into(),
             mismatch: Box::new(mismatch),
+            rendered: match (&self.condition, self.resource) {
+                (Condition::Reference(reference), Resource::Image(image)) => {
+                    Some(Box::new(Rendered::new(job, image, got, reference)))
+                }
+                _ => None,
+            },
         })
     }
 }

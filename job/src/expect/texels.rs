@@ -3,8 +3,8 @@
 use spvray_module::Number;
 
 use super::failure::Tally;
-use super::{Color, Difference, Mismatch, Reference, Tolerance};
-use crate::{Format, Image};
+use super::{Color, Difference, Mismatch, Tolerance};
+use crate::Format;
 
 impl Color {
     pub(super) fn check(&self, bytes: &[u8]) -> Result<(), Mismatch> {
@@ -24,24 +24,17 @@ impl Color {
     }
 }
 
-impl Reference {
-    pub(super) fn check(&self, image: &Image, bytes: &[u8]) -> Result<(), Mismatch> {
-        let ([width, height, _], [its_width, its_height]) = (image.extent, self.extent);
-        let (count, size) = (width as usize * height as usize, image.format.texel_size());
-        if [width, height] != self.extent || self.texels.len() != count || bytes.len() / size < count {
-            let path = &self.path;
-            return Err(Mismatch::Shape(format!("it is {width} × {height}, but {path} is {its_width} × {its_height}")));
-        }
-        let mut tally = Tally::default();
-        for (index, (texel, expected)) in bytes.chunks_exact(size).zip(self.texels.iter()).enumerate() {
-            let at = [index % width as usize, index / width as usize];
-            compare(&mut tally, at, image.format, texel, expected.map(|it| Some(it.into())), &self.tolerance);
-        }
-        tally.finish("pixel", &self.path, self.outliers)
-    }
+/// Whether each channel that the format has, and that something is expected of, is within its tolerance.
+pub(super) fn admits(format: Format, texel: &[u8], expected: [Option<f64>; 4], tolerance: &[Tolerance; 4]) -> bool {
+    channels(format, texel, expected).all(|(index, got, expected)| tolerance[index].admits(got, expected))
 }
 
-fn compare(
+fn channels(format: Format, texel: &[u8], expected: [Option<f64>; 4]) -> impl Iterator<Item = (usize, Number, Number)> {
+    let got = format.decode(texel).map(|bits| format.component().decode(bits.into()));
+    (0..format.channels()).filter_map(move |index| Some((index, got[index], Number::Float(expected[index]?))))
+}
+
+pub(super) fn compare(
     tally: &mut Tally,
     [x, y]: [usize; 2],
     format: Format,
@@ -49,12 +42,9 @@ fn compare(
     expected: [Option<f64>; 4],
     tolerance: &[Tolerance; 4],
 ) {
-    let got = format.decode(texel).map(|bits| format.component().decode(bits.into()));
-    let channels =
-        || (0..format.channels()).filter_map(|it| Some((got[it], Number::Float(expected[it]?), tolerance[it])));
-    tally.record(channels().all(|(got, expected, tolerance)| tolerance.admits(got, expected)), || {
+    tally.record(admits(format, texel, expected, tolerance), || {
         let (got, expected): (Vec<_>, Vec<_>) =
-            channels().map(|(got, expected, _)| (got.to_string(), expected.to_string())).unzip();
+            channels(format, texel, expected).map(|(_, got, expected)| (got.to_string(), expected.to_string())).unzip();
         let [got, expected] = [got, expected].map(|channels| format!("({})", channels.join(", ")));
         Difference { at: format!("pixel {x}, {y}"), got, expected }
     });

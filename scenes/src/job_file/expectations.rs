@@ -133,21 +133,26 @@ impl Loader<'_> {
         if image.dimension == Dimension::Three {
             return Err(file.error("a 3D image cannot be compared with a picture"));
         }
-        let (path, format) = (file.path()?, image.format);
-        let picture = self.picture(&path, Some(format)).map_err(|error| file.blame(error))?;
+        let mut reference = Reference {
+            path: file.path()?,
+            extent: [0; 2],
+            texels: Arc::default(),
+            tolerance: [tolerance(step)?; 4],
+            outliers: step.read("outliers", |count| count.within(0..=usize::MAX))?.unwrap_or(0),
+        };
+        // The job must run before its first reference can be written.
+        if reference.path.try_exists().is_ok_and(|exists| !exists) {
+            return Ok(reference);
+        }
+        let format = image.format;
+        let picture = self.picture(&reference.path, Some(format)).map_err(|error| file.blame(error))?;
         let value = |bits: u32| format.component().decode(bits.into()).to_f64() as f32;
         let texels = picture.image.bytes.chunks(format.texel_size()).map(|texel| format.decode(texel).map(value));
-        let mut tolerance = [tolerance(step)?; 4];
         if !picture.has_alpha {
-            tolerance[3] = Tolerance::absolute(f64::INFINITY);
+            reference.tolerance[3] = Tolerance::absolute(f64::INFINITY);
         }
-        Ok(Reference {
-            path: path.display().to_string(),
-            extent: [picture.image.extent[0], picture.image.extent[1]],
-            texels: Arc::new(texels.collect()),
-            tolerance,
-            outliers: step.read("outliers", |count| count.within(0..=usize::MAX))?.unwrap_or(0),
-        })
+        let [width, height, _] = picture.image.extent;
+        Ok(Reference { extent: [width, height], texels: Arc::new(texels.collect()), ..reference })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spirv::StorageClass;
-use spvray_job::{Data, Dispatch, Handle, Job, Launch, Pipeline, Stages, Step};
+use spvray_job::{Condition, Data, Dispatch, Expectation, Handle, Job, Launch, Pipeline, Stages, Step};
 
 use super::node::Node;
 use super::values::misfit_at;
@@ -92,9 +92,15 @@ impl<'a> Loader<'a> {
         if self.job.steps.len() == MAX_STEPS {
             return Err(at.error(format!("a job may have at most {MAX_STEPS} steps, with repeats counted out")));
         }
-        if let Step::Write { data, .. } | Step::Dispatch(Dispatch { push_constants: data, .. }) = &step {
-            self.spend(at, data.bytes.len())?;
-        }
+        let bytes = match &step {
+            Step::Write { data, .. } | Step::Dispatch(Dispatch { push_constants: data, .. }) => data.bytes.len(),
+            // Each failure keeps its picture.
+            Step::Expect(Expectation { resource, condition: Condition::Reference(_), .. }) => {
+                self.job.initial_bytes(*resource).len()
+            }
+            _ => 0,
+        };
+        self.spend(at, bytes)?;
         self.job.steps.push(step);
         Ok(())
     }

@@ -125,3 +125,15 @@ fn an_image_is_checked_against_a_reference_or_a_color() {
     };
     assert_eq!([holds(1, 1), holds(1, 2), holds(2, 51), holds(2, 52)], [true, false, true, false]);
 }
+
+#[test]
+fn a_missing_reference_fails_with_what_was_rendered() {
+    let job = Folder::empty()
+        .job("[[steps]]\nexpect = 'I'\nreference = 'new.png'\n[images.I]\nsize = 2\nlayers = 2\nformat = 'r8'");
+    let Step::Expect(expectation) = &job.steps[1] else { panic!() };
+    let failure = expectation.check(&job, &mut |_| vec![1, 2, 3, 4]).unwrap_err();
+    assert!(failure.to_string().contains("new.png does not exist"), "{failure}");
+    let rendered = failure.rendered.unwrap();
+    assert!(rendered.reference.path.ends_with("new.png") && !rendered.reference.exists());
+    assert_eq!(rendered.bytes, [1, 2]);
+}
