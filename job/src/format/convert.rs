@@ -43,6 +43,24 @@ impl Layout {
         value.to_bits()
     }
 
+    pub fn spacing(&self, channel: usize, value: f32) -> f32 {
+        let bits = i32::from(self.fields[channel].bits);
+        let float = |mantissa| power_of_two(exponent_of(value.abs().into()).max(-14) - mantissa) as f32;
+        match self.numeric {
+            _ if bits == 0 || bits == 32 => 0.0,
+            Numeric::Uint | Numeric::Sint => 0.0,
+            Numeric::Srgb if channel != ALPHA => {
+                let above = SRGB_VALUES.partition_point(|&code| code <= value).clamp(1, 255);
+                SRGB_VALUES[above] - SRGB_VALUES[above - 1]
+            }
+            Numeric::Unorm | Numeric::Srgb => 1.0 / ((1 << bits) - 1) as f32,
+            Numeric::Snorm => 1.0 / ((1 << (bits - 1)) - 1) as f32,
+            Numeric::Sfloat => float(10),
+            Numeric::Ufloat => float(bits - 5),
+            Numeric::SharedExponent => float(8),
+        }
+    }
+
     #[inline(always)]
     pub fn encode(&self, values: [u32; 4], bytes: &mut [u8]) {
         let texel = match self.numeric {

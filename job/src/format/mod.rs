@@ -138,6 +138,11 @@ impl Format {
         matches!(self.layout().numeric, Numeric::Unorm | Numeric::Srgb)
     }
 
+    /// The gap between the values that a channel can hold, near `value`. It is 0 where a shader's values are kept whole.
+    pub fn spacing(self, channel: usize, value: f32) -> f32 {
+        self.layout().spacing(channel, value)
+    }
+
     /// The texel at the start of `bytes`, as red, green, blue and alpha bits of [`Self::component`]. Depth is red, and
     /// missing channels are 0, 0, 0 and 1. `bytes` must hold a whole texel.
     #[inline]
