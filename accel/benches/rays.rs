@@ -1,6 +1,6 @@
 //! Build and traversal speed: `cargo bench -p spvray-accel [-- WORD]` runs the cases whose name contains WORD.
 //!
-//! Rays are traced on one thread, in waves and then one at a time, and the two must agree. Times are the best of
+//! Rays are traced on one thread, in waves, and a sample must get the same hits one at a time. Times are the best of
 //! several runs.
 
 use std::f32::consts::TAU;
@@ -12,13 +12,15 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use spvray_accel::{Blas, Cursor, Geometry, Hit, Instance, Level, Primitives, Ray, Tlas, advance_wave, ray_flags};
 
-const SIZE: usize = 512;
+const SIZE: usize = 1024;
+const KINDS: [&str; 3] = ["camera", "shadow", "scattered"];
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let wanted = |scene: &str, kind: &str| format!("trace {scene} {kind}").contains(&word);
     let scenes = [("solid", solid as fn(&mut Pcg64) -> Tlas), ("foliage", foliage), ("boxes", boxes)];
-    for (name, scene) in scenes.into_iter().filter(|(name, _)| format!("trace {name}").contains(&word)) {
-        trace_scene(name, &scene(&mut Pcg64::seed_from_u64(1)));
+    for (name, scene) in scenes.into_iter().filter(|(name, _)| KINDS.iter().any(|kind| wanted(name, kind))) {
+        trace_scene(name, &scene(&mut Pcg64::seed_from_u64(1)), |kind| wanted(name, kind));
     }
     for (name, side) in [("build 1M", 708), ("build 10M", 2237)].into_iter().filter(|(name, _)| name.contains(&word)) {
         let geometry = hills(side);
@@ -30,7 +32,7 @@ fn main() {
     }
 }
 
-fn trace_scene(name: &str, tlas: &Tlas) {
+fn trace_scene(name: &str, tlas: &Tlas, wanted: impl Fn(&str) -> bool) {
     let mut rng = Pcg64::seed_from_u64(2);
     let camera = camera_rays();
     let landings = camera.iter().zip(trace_waves(tlas, &camera));
@@ -39,17 +41,15 @@ fn trace_scene(name: &str, tlas: &Tlas) {
         .collect();
     let shadow = points.iter().map(|&p| ray(p, vec3(0.5, 0.7, -0.3), ray_flags::TERMINATE_ON_FIRST_HIT)).collect();
     let scattered = points.iter().map(|&p| ray(p, point(&mut rng) + vec3(0.0, 0.5, -0.3), 0)).collect();
-    for (kind, rays) in [("camera", camera), ("shadow", shadow), ("scattered", scattered)] {
-        assert!(trace_waves(tlas, &rays) == trace_alone(tlas, &rays));
-        let waves = nanoseconds_a_ray(&rays, 4, |rays| trace_waves(tlas, rays));
-        let alone = nanoseconds_a_ray(&rays, 4, |rays| trace_alone(tlas, rays));
-        println!("{name:8}{kind:10}{waves:5.0} ns a ray in waves, {alone:5.0} alone ({:.1}x)", alone / waves);
+    for (kind, rays) in KINDS.into_iter().zip([camera, shadow, scattered]).filter(|(kind, _)| wanted(kind)) {
+        assert!(rays.chunks(64).step_by(64).all(|wave| trace_waves(tlas, wave) == trace_alone(tlas, wave)));
+        println!("{name:8}{kind:10}{:5.0} ns a ray", nanoseconds_a_ray(&rays, 3, |rays| trace_waves(tlas, rays)));
     }
 }
 
 /// Adds up the best time of each short batch, which leaves out most disturbances.
 fn nanoseconds_a_ray(rays: &[Ray], runs: usize, trace: impl Fn(&[Ray]) -> Vec<Option<Hit>>) -> f64 {
-    const BATCH: usize = 512;
+    const BATCH: usize = 8192;
     let mut best = vec![f64::INFINITY; rays.len().div_ceil(BATCH)];
     for _ in 0..runs {
         for (batch, best) in rays.chunks(BATCH).zip(&mut best) {

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use crate::bounds::Bounds;
 use crate::build::{self, Item};
-use crate::leaf::{Leaves, PrimitiveId};
+use crate::leaf::{Leaf, PrimitiveId};
 use crate::node::{Link, MAX_PRIMITIVES, Node, WIDTH, tag};
 use crate::triangle::is_hittable;
 
@@ -42,7 +42,7 @@ pub struct Blas {
     geometries: Vec<Geometry>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) triangle_root: Link,
-    pub(crate) leaves: Leaves,
+    pub(crate) leaves: Vec<Leaf>,
     pub(crate) box_root: Link,
     pub(crate) boxes: Vec<PrimitiveId>,
     /// A few boxes that cover every primitive. Turned, they fit more tightly than one would.
@@ -54,7 +54,7 @@ pub(crate) static EMPTY: Blas = Blas {
     geometries: Vec::new(),
     nodes: Vec::new(),
     triangle_root: Link::END,
-    leaves: Leaves::EMPTY,
+    leaves: Vec::new(),
     box_root: Link::END,
     boxes: Vec::new(),
     hull: Vec::new(),
@@ -80,7 +80,7 @@ impl Blas {
             Link::triangles(at, leaf.len())
         });
         let box_tree = build::tree(&mut boxes, 1, &mut nodes, tag::BOTTOM_NODE, |at, _| Link::new(tag::BOX, at));
-        let leaves = Leaves::pack(&triangles, &triangle_tree.leaf_sizes, |id| {
+        let leaves = Leaf::pack(&triangles, &triangle_tree.leaf_starts, |id| {
             geometries[id.geometry() as usize].triangles()[id.primitive() as usize]
         });
         Self {

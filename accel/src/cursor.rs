@@ -5,7 +5,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use fearless_simd::{Level, f32x8, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use glam::Vec3A;
 
 use crate::cull::Rules;
@@ -25,6 +25,12 @@ enum Phase {
     Ended,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Space {
+    World,
+    Object,
+}
+
 /// A traversal that stops at each candidate needing a shader's decision. Reuse one from ray to ray: it then
 /// allocates nothing. From one [`start`](Self::start) to the next it must be given the same [`Tlas`].
 #[derive(Clone, Default)]
@@ -33,14 +39,16 @@ pub struct Cursor {
     phase: Phase,
     committed: Option<Hit>,
     /// What is left of the ray's interval, cut to the range that box tests need.
-    interval: [f32; 2],
-    stack: Stack,
+    pub(crate) interval: [f32; 2],
+    pub(crate) stack: Stack,
     /// Whether the stack may hold boxes beyond the committed hit.
     stale: bool,
-    world: SlabRay,
+    /// Whether the ray began in a beam, and so is likely to find company in the instances that it enters.
+    pub(crate) in_company: bool,
+    /// The ray for box tests, by [`Space`].
+    pub(crate) slabs: [SlabRay; 2],
     /// The instance last entered, and the ray in its space.
-    instance: u32,
-    object: SlabRay,
+    pub(crate) instance: u32,
     sheared: ShearedRay,
     /// The leaf last opened, and a bit for each of its triangles that awaits the exact test.
     leaf: Link,
@@ -126,6 +134,11 @@ impl Cursor {
 
 /// The steps. Each returns the name of the next.
 impl Cursor {
+    #[inline(always)]
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.phase == Phase::Started
+    }
+
     /// Picks the traversal up after [`Self::start`] or a candidate.
     #[inline(always)]
     pub(crate) fn resume<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
@@ -144,29 +157,17 @@ impl Cursor {
         }
         self.phase = Phase::Running;
         self.interval = [if t_min > 0.0 { t_min } else { 0.0 }, self.t_max().min(f32::MAX)];
-        (self.stale, self.shortlist) = (false, 0);
-        self.world = tlas.slab_ray(origin, direction);
+        (self.stale, self.in_company, self.shortlist) = (false, false, 0);
+        self.slabs[Space::World as usize] = tlas.slab_ray(origin, direction);
         self.stack.reset(tlas.depth);
         self.stack.push(tlas.root);
         tlas.root.tag()
     }
 
     #[inline(always)]
-    pub(crate) fn open_top_node<S: Simd>(&mut self, simd: S, tlas: &Tlas) -> u8 {
-        let node = &tlas.nodes[self.stack.peek().index()];
-        self.descend(node, self.world.clip(simd, node, &self.interval))
-    }
-
-    #[inline(always)]
-    pub(crate) fn open_bottom_node<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
-        let node = &blas.nodes[self.stack.peek().index()];
-        self.descend(node, self.object.clip(simd, node, &self.interval))
-    }
-
-    #[inline(always)]
-    fn descend<S: Simd>(&mut self, node: &Node, spans: [f32x8<S>; 2]) -> u8 {
-        // A ray that any hit will end gains nothing from meeting the nearest first.
-        self.stack.descend(&node.children, spans, !self.ray.has(ray_flags::TERMINATE_ON_FIRST_HIT));
+    pub(crate) fn open_node<S: Simd>(&mut self, simd: S, nodes: &[Node], space: Space) -> u8 {
+        let (node, slabs) = (&nodes[self.stack.pop().index()], &self.slabs[space as usize]);
+        self.stack.push_ordered(node, slabs.octant(), slabs.clip(simd, node, &self.interval));
         self.stack.peek().tag()
     }
 
@@ -174,7 +175,7 @@ impl Cursor {
     pub(crate) fn enter_instance(&mut self, tlas: &Tlas) -> u8 {
         self.instance = self.stack.pop().index() as u32;
         let (origin, direction) = tlas.object_line(self.instance, &self.ray);
-        self.object = SlabRay::new(origin, direction, 0.0);
+        self.slabs[Space::Object as usize] = SlabRay::new(origin, direction, 0.0);
         self.sheared = ShearedRay::new(origin, direction);
         let rules = tlas.rules(self.instance, &self.ray);
         if !rules.masked() && SlabRay::is_line(origin, direction) {
@@ -191,18 +192,18 @@ impl Cursor {
     #[inline(always)]
     pub(crate) fn open_leaf<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
         self.leaf = self.stack.pop();
-        self.shortlist = self.sheared.shortlist(simd, blas.leaves.get(self.leaf));
+        self.shortlist = self.sheared.shortlist(simd, &blas.leaves[self.leaf.index()]) & self.leaf.slots();
         self.next_step()
     }
 
     /// Tests one triangle. If a shader must judge it, the steps break off until [`Self::resume`].
     #[inline(always)]
     pub(crate) fn test_triangle<S: Simd>(&mut self, simd: S, tlas: &Tlas, blas: &Blas) -> ControlFlow<Hit, u8> {
-        let (leaf, slot) = (blas.leaves.get(self.leaf), self.shortlist.trailing_zeros() as usize % 8);
+        let (leaf, slot) = (&blas.leaves[self.leaf.index()], self.shortlist.trailing_zeros() as usize % 8);
         self.shortlist &= self.shortlist - 1;
         if let Some(intersection) = self.sheared.intersect(leaf, slot) {
             let rules = self.rules(tlas);
-            let hit = rules.triangle_hit(leaf.id(slot), intersection);
+            let hit = rules.triangle_hit(leaf.ids[slot], intersection);
             if self.is_closest(&hit) && !rules.culls_face(&hit) && !rules.culls_opacity(&hit) {
                 if !hit.opaque {
                     return Break(hit);

@@ -5,11 +5,12 @@
 //! This crate has never heard of SPIR-V modules, shaders or files.
 //!
 //! Start reading at `cursor.rs`, which holds the steps of a traversal, and `wave.rs`, which schedules them.
-//! `cull.rs` has the flags' rules, `node.rs` and `triangle.rs` the geometric tests, and `build/` makes the trees.
+//! `beam.rs` shares work between neighbouring rays. `cull.rs` has the flags' rules, `node.rs` and `triangle.rs`
+//! the geometric tests, and `build/` makes the trees.
 //!
 //! Results and the order of candidates are the same bits at every SIMD level and thread count, whatever other rays
 //! are traced alongside. At equal `t` the lowest (instance, geometry, primitive) wins, so the shape of a tree never
-//! decides a closest hit. A ray that ends at its first hit meets primitives in no particular order.
+//! decides a closest hit. Candidates come roughly from near to far.
 //!
 //! ```
 //! use spvray_accel::{Blas, Cursor, Geometry, Instance, Level, Primitives, Ray, Tlas};
@@ -27,6 +28,7 @@
 //! assert_eq!(cursor.committed().map(|hit| (hit.t, hit.barycentrics)), Some((2.0, [0.25, 0.5])));
 //! ```
 
+mod beam;
 mod blas;
 mod bounds;
 mod build;

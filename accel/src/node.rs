@@ -33,8 +33,8 @@ impl Link {
         Self((index as u32) << 4 | u32::from(tag))
     }
 
-    pub fn triangles(first: usize, count: usize) -> Self {
-        Self::new(tag::TRIANGLES + count as u8 - 1, first)
+    pub fn triangles(leaf: usize, count: usize) -> Self {
+        Self::new(tag::TRIANGLES + count as u8 - 1, leaf)
     }
 
     #[inline(always)]
@@ -47,25 +47,39 @@ impl Link {
         (self.0 >> 4) as usize
     }
 
+    /// A bit for each triangle of a leaf.
     #[inline(always)]
-    pub fn triangle_count(self) -> usize {
-        (self.0 & 7) as usize + 1
+    pub fn slots(self) -> u8 {
+        u8::MAX >> (!self.0 & 7)
     }
 }
 
 #[derive(Clone)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub(crate) struct Node {
     /// By axis, then minimum or maximum, then child. An unused slot has an empty box, which no ray meets.
     planes: [[[f32; WIDTH]; 2]; 3],
     /// The bits of each child's [`Link`].
     pub children: [u32; WIDTH],
+    /// By [`SlabRay::octant`]: the slots from the farthest to the nearest, four bits each, the first in the low bits.
+    /// Every ray of an octant visits them in this order, which is what lets such rays share the work.
+    pub orders: [u32; 8],
 }
 
 impl Node {
-    pub const EMPTY: Self =
-        Self { planes: [[[f32::INFINITY; WIDTH], [f32::NEG_INFINITY; WIDTH]]; 3], children: [0; WIDTH] };
+    pub const EMPTY: Self = Self {
+        planes: [[[f32::INFINITY; WIDTH], [f32::NEG_INFINITY; WIDTH]]; 3],
+        children: [0; WIDTH],
+        orders: [0x7654_3210; 8],
+    };
 
+    #[inline(always)]
+    pub fn child(&self, slot: usize) -> (Bounds, Link) {
+        let corner = |side: usize| self.planes.each_ref().map(|axis| axis[side][slot]).into();
+        (Bounds { min: corner(0), max: corner(1) }, Link(self.children[slot]))
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, slot: usize, bounds: Bounds, child: Link) {
         for (axis, [min, max]) in self.planes.iter_mut().enumerate() {
             (min[slot], max[slot]) = (bounds.min[axis], bounds.max[axis]);
@@ -91,6 +105,7 @@ pub(crate) struct SlabRay {
     exit_scale: Vec3A,
     /// By axis, the side on which the ray enters a box and the side on which it leaves.
     sides: [[Side; 2]; 3],
+    octant: u8,
 }
 
 impl SlabRay {
@@ -112,7 +127,7 @@ impl SlabRay {
         const SIDES: [[[Side; 2]; 3]; 8] =
             [[F, F, F], [B, F, F], [F, B, F], [B, B, F], [F, F, B], [B, F, B], [F, B, B], [B, B, B]];
         let reciprocal = Vec3A::ONE / direction;
-        let backwards = reciprocal.cmplt(Vec3A::ZERO);
+        let octant = reciprocal.cmplt(Vec3A::ZERO).bitmask() as usize % 8;
         let ahead = Vec3A::splat(padding).copysign(reciprocal);
         // A ray that merely creeps along an axis must not enter that slab at infinity.
         let finite = |v: Vec3A| v.max(Vec3A::MIN).min(Vec3A::MAX);
@@ -122,8 +137,38 @@ impl SlabRay {
             exit_origin: finite(origin - ahead),
             entry_scale: entry_scale * (1.0 - Self::SLACK),
             exit_scale: reciprocal * (1.0 + Self::SLACK),
-            sides: SIDES[backwards.bitmask() as usize % 8],
+            sides: SIDES[octant],
+            octant: octant as u8,
         }
+    }
+
+    /// A bit for each axis along which the ray runs backwards.
+    #[inline(always)]
+    pub fn octant(&self) -> usize {
+        usize::from(self.octant) % 8
+    }
+
+    /// A fat ray that meets every box which one of `rays` meets, rounding and all, or `None` if they fan out so widely
+    /// that it would meet too many. They must share an octant.
+    #[inline(always)]
+    pub fn beam<'a>(mut rays: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        const WIDEST_FAN: f32 = 0.125;
+        // Mirrored into the first octant, it enters boxes early by starting in front and moving fast, and leaves late.
+        let mut beam = *rays.next()?;
+        let mirror = Vec3A::ONE.copysign(beam.entry_scale);
+        let mirrored = |ray: &Self| [ray.entry_origin, ray.exit_origin, ray.entry_scale, ray.exit_scale].map(|v| v * mirror);
+        let [mut front, mut back, mut fast, mut slow] = mirrored(&beam);
+        for ray in rays {
+            let [entry_origin, exit_origin, entry_scale, exit_scale] = mirrored(ray);
+            (front, back) = (front.max(entry_origin), back.min(exit_origin));
+            (fast, slow) = (fast.min(entry_scale), slow.max(exit_scale));
+        }
+        // A ray's distance to a plane just behind it can underflow to zero, and then the ray meets that box.
+        back -= f32::MIN_POSITIVE / fast;
+        [beam.entry_origin, beam.exit_origin, beam.entry_scale, beam.exit_scale] =
+            [front, back, fast, slow].map(|v| v * mirror);
+        let (most, least) = (fast.recip(), slow.recip());
+        ((most - least).max_element() < WIDEST_FAN * most.max_element()).then_some(beam)
     }
 
     /// Where the part of the ray within `interval` enters and leaves each child's box. It meets those that it enters

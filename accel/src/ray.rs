@@ -45,7 +45,7 @@ pub struct Hit {
     pub instance: u32,
     pub geometry: u32,
     pub primitive: u32,
-    /// For a box candidate, where the ray's interval enters the box, rounded down.
+    /// For a box candidate, where the ray's interval enters the box, or a little before.
     pub t: f32,
     /// The weights of a triangle's second and third vertex.
     pub barycentrics: [f32; 2],

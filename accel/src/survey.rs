@@ -51,10 +51,10 @@ impl Tlas {
             record(rules.box_hit(blas.boxes[link.index()], entry), exit);
         });
         walk(&blas.nodes, blas.triangle_root, &slabs, |link, _| {
-            let leaf = blas.leaves.get(link);
-            for slot in bits(leaf.slots().into()) {
+            let leaf = &blas.leaves[link.index()];
+            for slot in bits(link.slots().into()) {
                 if let Some(intersection) = sheared.intersect(leaf, slot).filter(|at| at.t >= 0.0) {
-                    record(rules.triangle_hit(leaf.id(slot), intersection), intersection.t);
+                    record(rules.triangle_hit(leaf.ids[slot], intersection), intersection.t);
                 }
             }
         });

@@ -34,9 +34,10 @@ pub(crate) struct Intersection {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ShearedRay {
     axes: [Axis; 3],
-    origin: [f32; 3],
-    direction: [f32; 3],
-    slope: [f32; 2],
+    /// These three are not rotated. `slope` is the direction over its largest component.
+    origin: Vec3A,
+    direction: Vec3A,
+    slope: Vec3A,
 }
 
 impl ShearedRay {
@@ -47,14 +48,12 @@ impl ShearedRay {
         const ROTATIONS: [[Axis; 3]; 4] = [[X, Y, Z], [Y, Z, X], [Z, X, Y], [Y, Z, X]];
         let size = direction.abs();
         let axes = ROTATIONS[size.cmpeq(Vec3A::splat(size.max_element())).bitmask() as usize % 4];
-        let rotate = |v: [f32; 3]| [v[axes[0] as usize], v[axes[1] as usize], v[axes[2] as usize]];
-        let [x, y, z] = rotate(direction.to_array());
-        Self { axes, origin: rotate(origin.to_array()), direction: [x, y, z], slope: [x / z, y / z] }
+        Self { axes, origin, direction, slope: direction / direction.as_ref()[axes[2] as usize] }
     }
 
-    /// A bit for each of the leaf's triangles that [`Self::intersect`] might accept.
+    /// A bit for each slot whose triangle [`Self::intersect`] might accept.
     #[inline(always)]
-    pub fn shortlist<S: Simd>(&self, simd: S, leaf: Leaf) -> u8 {
+    pub fn shortlist<S: Simd>(&self, simd: S, leaf: &Leaf) -> u8 {
         let [ax, ay, az] = self.shear_eight(simd, leaf, 0);
         let [bx, by, bz] = self.shear_eight(simd, leaf, 1);
         let [cx, cy, cz] = self.shear_eight(simd, leaf, 2);
@@ -70,21 +69,24 @@ impl ShearedRay {
         let margin = size * (reach + size * (2.0 * f32::EPSILON)) * (16.0 * f32::EPSILON) + f32::MIN_POSITIVE;
 
         let outside = u.max(v).max(w).simd_gt(margin) & u.min(v).min(w).simd_lt(-margin);
-        !(outside.to_bitmask() as u8) & leaf.slots()
+        !(outside.to_bitmask() as u8)
     }
 
     #[inline(always)]
-    fn shear_eight<S: Simd>(&self, simd: S, leaf: Leaf, vertex: usize) -> [f32x8<S>; 3] {
-        let x = leaf.coordinates(simd, vertex, self.axes[0]) - self.origin[0];
-        let y = leaf.coordinates(simd, vertex, self.axes[1]) - self.origin[1];
-        let z = leaf.coordinates(simd, vertex, self.axes[2]) - self.origin[2];
-        [x - z * self.slope[0], y - z * self.slope[1], z]
+    fn shear_eight<S: Simd>(&self, simd: S, leaf: &Leaf, vertex: usize) -> [f32x8<S>; 3] {
+        let [x, y, z] = self.axes.map(|axis| axis as usize);
+        let (rows, origin, slope) = (&leaf.coordinates, self.origin.as_ref(), self.slope.as_ref());
+        let depth = f32x8::load_array_ref(simd, &rows[z][vertex]) - origin[z];
+        let across = f32x8::load_array_ref(simd, &rows[x][vertex]) - origin[x];
+        let up = f32x8::load_array_ref(simd, &rows[y][vertex]) - origin[y];
+        [across - depth * slope[x], up - depth * slope[y], depth]
     }
 
     /// Where the ray's line, in either direction, crosses one triangle of a leaf.
     #[inline(always)]
-    pub fn intersect(&self, leaf: Leaf, slot: usize) -> Option<Intersection> {
-        let (origin, direction) = (Vec3::from(self.origin).as_dvec3(), Vec3::from(self.direction).as_dvec3());
+    pub fn intersect(&self, leaf: &Leaf, slot: usize) -> Option<Intersection> {
+        let rotate = |v: &Vec3A| DVec3::from(self.axes.map(|axis| f64::from(v.as_ref()[axis as usize])));
+        let (origin, direction) = (rotate(&self.origin), rotate(&self.direction));
         let vertex = |vertex| leaf.vertex(slot, vertex, self.axes).as_dvec3();
         let (a, b, c) = (vertex(0), vertex(1), vertex(2));
 

@@ -3,7 +3,7 @@
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Index, IndexMut, Sub, SubAssign};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, mask32x8, u32x8};
+use fearless_simd::{Level, dispatch, mask32x16, u32x16};
 
 pub const LANES: usize = 64;
 
@@ -28,15 +28,17 @@ impl Register {
     }
 
     /// All ones in the lanes of `mask`, and zero in the rest.
-    #[inline(always)]
-    pub fn of_mask(mask: Mask) -> Self {
-        let mut register = Self::ZERO;
-        for (half, bits) in register.0.as_chunks_mut::<32>().0.iter_mut().zip([mask.0 as u32, (mask.0 >> 32) as u32]) {
-            for (lane, word) in half.iter_mut().enumerate() {
-                *word = if bits & 1 << lane != 0 { u32::MAX } else { 0 };
-            }
-        }
-        register
+    pub fn set_to_mask(&mut self, mask: Mask) {
+        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, _| {
+            wanted.select(u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0))
+        }));
+    }
+
+    /// Adds one to the lanes of `mask`.
+    pub fn increment(&mut self, mask: Mask) {
+        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
+            wanted.select(own + 1, own)
+        }));
     }
 
     pub fn lanes_equal(&self, level: Level, word: u32) -> Mask {
@@ -52,10 +54,10 @@ impl Register {
     }
 
     #[inline(always)]
-    fn lanes_where<S: Simd>(&self, simd: S, test: impl Fn(u32x8<S>) -> mask32x8<S>) -> Mask {
+    fn lanes_where<S: Simd>(&self, simd: S, test: impl Fn(u32x16<S>) -> mask32x16<S>) -> Mask {
         let mut bits = 0;
-        for (index, chunk) in self.0.as_chunks::<8>().0.iter().enumerate() {
-            bits |= test(u32x8::from_slice(simd, chunk)).to_bitmask() << (8 * index);
+        for (index, chunk) in self.0.as_chunks::<16>().0.iter().enumerate() {
+            bits |= test(u32x16::load_array_ref(simd, chunk)).to_bitmask() << (16 * index);
         }
         Mask(bits)
     }
@@ -71,14 +73,27 @@ impl Register {
     }
 
     pub fn store_masked(&mut self, source: &Self, mask: Mask) {
-        let keep = Self::of_mask(mask);
-        for lane in 0..LANES {
-            self.0[lane] = source.0[lane] & keep.0[lane] | self.0[lane] & !keep.0[lane];
+        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |first, wanted, own| {
+            wanted.select(u32x16::from_slice(simd, &source.0[first..][..16]), own)
+        }));
+    }
+
+    #[inline]
+    pub fn fill_masked(&mut self, word: u32, mask: Mask) {
+        if !mask.is_empty() {
+            dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
+                wanted.select(u32x16::splat(simd, word), own)
+            }));
         }
     }
 
-    pub fn fill_masked(&mut self, word: u32, mask: Mask) {
-        mask.for_each(|lane| self[lane] = word);
+    /// Rewrites sixteen lanes at a time. `new` is given the first one's number, their part of `mask`, and their words.
+    #[inline(always)]
+    fn update<S: Simd>(&mut self, simd: S, mask: Mask, new: impl Fn(usize, mask32x16<S>, u32x16<S>) -> u32x16<S>) {
+        for (index, chunk) in self.0.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+            let wanted = mask32x16::from_bitmask(simd, mask.0 >> (16 * index));
+            new(16 * index, wanted, u32x16::load_array_ref(simd, chunk)).store_slice(chunk);
+        }
     }
 
     pub fn float(&self, lane: usize) -> f32 {

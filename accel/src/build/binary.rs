@@ -26,6 +26,10 @@ impl Subtree {
     pub fn is_leaf(&self) -> bool {
         self.nodes == 1
     }
+
+    pub fn leaves(&self) -> usize {
+        self.nodes.div_ceil(2) as usize
+    }
 }
 
 /// The positions of the left and right child of the inner node at `index`.

@@ -2,6 +2,8 @@
 //! opens the fewest nodes of. The dynamic programme is that of Ylitie, Karras and Laine, "Efficient Incoherent Ray
 //! Traversal on GPUs Through Compressed Wide BVHs", with the leaves fixed beforehand.
 
+use glam::Vec3;
+
 use super::binary::{Subtree, children};
 use crate::node::{Link, Node, WIDTH};
 
@@ -10,46 +12,58 @@ use crate::node::{Link, Node, WIDTH};
 type Shares = [u8; WIDTH];
 
 /// Appends the wide tree to `nodes`, root first, and returns its depth.
-/// `link_leaf` is given the position of a leaf's first item, and their number.
+/// `link_leaf` is given a leaf's number, counting from the left.
 pub(super) fn collapse(
     tree: &[Subtree],
     nodes: &mut Vec<Node>,
     node_tag: u8,
-    link_leaf: impl Fn(usize, usize) -> Link,
+    link_leaf: impl Fn(usize) -> Link,
 ) -> usize {
     let shares = plan(tree);
     let mut deepest = 0;
     let mut pending = vec![(tree.len() - 1, 0, nodes.len(), 1)];
     let mut slots = Vec::with_capacity(WIDTH);
     nodes.push(Node::EMPTY);
-    while let Some((subtree, mut first_item, node, depth)) = pending.pop() {
+    while let Some((subtree, mut first_leaf, node, depth)) = pending.pop() {
         deepest = deepest.max(depth);
-        fill(tree, &shares, subtree, WIDTH, &mut slots);
+        let orders = fill(tree, &shares, subtree, WIDTH, &mut slots);
+        let unused = u32::MAX.unbounded_shl(4 * slots.len() as u32);
+        nodes[node].orders = orders.map(|order| order | Node::EMPTY.orders[0] & unused);
         for (slot, child) in slots.drain(..).enumerate() {
-            let items = tree[child].items as usize;
             let link = if tree[child].is_leaf() {
-                link_leaf(first_item, items)
+                link_leaf(first_leaf)
             } else {
-                pending.push((child, first_item, nodes.len(), depth + 1));
+                pending.push((child, first_leaf, nodes.len(), depth + 1));
                 nodes.push(Node::EMPTY);
                 Link::new(node_tag, nodes.len() - 1)
             };
             nodes[node].set(slot, tree[child].bounds, link);
-            first_item += items;
+            first_leaf += tree[child].leaves();
         }
     }
     deepest
 }
 
-/// Lists, left to right, the descendants that stand for a subtree given `room` slots.
-fn fill(tree: &[Subtree], shares: &[Shares], subtree: usize, room: usize, slots: &mut Vec<usize>) {
-    let left_room = usize::from(shares[subtree][room - 1]);
+/// Lists, left to right, the descendants that stand for a subtree given `room` slots. Returns their [`Node::orders`]:
+/// at each split, a ray comes first to the side that it starts from, on the axis that parts the two most.
+fn fill(tree: &[Subtree], shares: &[Shares], subtree: usize, room: usize, slots: &mut Vec<usize>) -> [u32; 8] {
+    let (left_room, first) = (usize::from(shares[subtree][room - 1]), slots.len());
     if left_room == 0 {
-        return slots.push(subtree);
+        slots.push(subtree);
+        return [first as u32; 8];
     }
     let [left, right] = children(tree, subtree);
-    fill(tree, shares, left, left_room, slots);
-    fill(tree, shares, right, room - left_room, slots);
+    let (left_orders, middle) = (fill(tree, shares, left, left_room, slots), slots.len());
+    let right_orders = fill(tree, shares, right, room - left_room, slots);
+    let gaps = [0, 1, 2].map(|axis| tree[right].bounds.position(axis) - tree[left].bounds.position(axis));
+    let axis = Vec3::from(gaps).abs().max_position();
+    std::array::from_fn(|octant| {
+        if (octant >> axis & 1 == 0) == (gaps[axis] > 0.0) {
+            right_orders[octant] | left_orders[octant] << (4 * (slots.len() - middle))
+        } else {
+            left_orders[octant] | right_orders[octant] << (4 * (middle - first))
+        }
+    })
 }
 
 fn plan(tree: &[Subtree]) -> Vec<Shares> {

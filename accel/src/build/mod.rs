@@ -20,12 +20,12 @@ pub(crate) struct Tree {
     pub hull: Vec<Bounds>,
     /// The most nodes on a path from the root.
     pub depth: usize,
-    /// How many items each leaf has, in the items' new order.
-    pub leaf_sizes: Vec<u8>,
+    /// Where each leaf starts in the items' new order, and where the last ends.
+    pub leaf_starts: Vec<u32>,
 }
 
 /// Reorders `items` into leaves of at most `leaf_size`, and appends a tree over them to `nodes`.
-/// `link_leaf` is given a leaf's items and the position of the first.
+/// `link_leaf` is given a leaf's number and its items.
 pub(crate) fn tree<Id: Copy + Send>(
     items: &mut [Item<Id>],
     leaf_size: usize,
@@ -34,13 +34,17 @@ pub(crate) fn tree<Id: Copy + Send>(
     link_leaf: impl Fn(usize, &[Item<Id>]) -> Link,
 ) -> Tree {
     if items.is_empty() {
-        return Tree { root: Link::END, hull: Vec::new(), depth: 0, leaf_sizes: Vec::new() };
+        return Tree { root: Link::END, hull: Vec::new(), depth: 0, leaf_starts: Vec::new() };
     }
     let binary = binary::build(items, leaf_size);
     let root = Link::new(node_tag, nodes.len());
-    let depth = collapse::collapse(&binary, nodes, node_tag, |first, count| link_leaf(first, &items[first..][..count]));
-    let leaf_sizes = binary.iter().filter(|subtree| subtree.is_leaf()).map(|leaf| leaf.items as u8).collect();
-    Tree { root, hull: hull(&binary), depth, leaf_sizes }
+    let mut leaf_starts = vec![0];
+    for leaf in binary.iter().filter(|subtree| subtree.is_leaf()) {
+        leaf_starts.push(leaf_starts[leaf_starts.len() - 1] + leaf.items);
+    }
+    let link = |leaf: usize| link_leaf(leaf, &items[leaf_starts[leaf] as usize..leaf_starts[leaf + 1] as usize]);
+    let depth = collapse::collapse(&binary, nodes, node_tag, link);
+    Tree { root, hull: hull(&binary), depth, leaf_starts }
 }
 
 /// The boxes five levels below the root.

@@ -11,6 +11,21 @@ fn rays(seed: u64) -> Vec<Ray> {
     rays
 }
 
+/// Waves of rays that stray from a first by as little as nothing, some of them along an axis.
+fn bundles(seed: u64) -> Vec<Ray> {
+    let (mut rng, mut rays) = (seeded(seed), Vec::new());
+    for (apart, fan) in [0.0, 1e-6, 0.01, 0.2].into_iter().flat_map(|apart| [0.0, 1e-6, 0.03].map(|fan| (apart, fan))) {
+        let first = Ray { cull_mask: 0xFF, ..random_ray(&mut rng) };
+        rays.extend((0..64).map(|_| Ray {
+            origin: (Vec3::from(first.origin) + point(&mut rng, apart)).into(),
+            direction: (Vec3::from(first.direction) * (1.0 + point(&mut rng, fan))).into(),
+            t_max: first.t_max * rng.random_range(0.8..1.0),
+            ..first
+        }));
+    }
+    rays
+}
+
 /// Writes down a candidate, and confirms a third of them. A float's debug form tells apart any two that are not NaN.
 fn judge(cursor: &mut Cursor, hit: Hit, story: &mut String) {
     let committed = hit.primitive.is_multiple_of(3) && cursor.commit(hit);
@@ -48,7 +63,7 @@ fn stories_in_waves(level: Level, tlas: &Tlas, rays: &[Ray]) -> Vec<String> {
 #[test]
 fn simd_levels_and_neighbours_change_nothing() {
     for seed in 0..4 {
-        let (tlas, rays) = (random_scene(&mut seeded(seed), 500), rays(seed));
+        let (tlas, rays) = (random_scene(&mut seeded(seed), 500), [rays(seed), bundles(seed), bundles(!seed)].concat());
         let expected = stories_alone(Level::baseline(), &tlas, &rays);
         assert!(expected.iter().any(|story| story.lines().count() > 3));
         for level in levels() {

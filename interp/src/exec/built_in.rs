@@ -140,15 +140,7 @@ impl<'a> Wave<'a> {
 
     /// The clock counts an invocation's own readings and rays, so it tells the same on every run.
     pub(super) fn read_clock(&mut self, frame: &mut Frame, action: &Action, mask: Mask) {
-        self.tick(mask);
+        self.clock.increment(mask);
         (frame[action.results[0]], frame[action.results[1]]) = (self.clock, Register::ZERO);
-    }
-
-    pub(super) fn tick(&mut self, mask: Mask) {
-        self.clock
-            .0
-            .iter_mut()
-            .zip(Register::of_mask(mask).0)
-            .for_each(|(time, minus_one)| *time = time.wrapping_sub(minus_one));
     }
 }

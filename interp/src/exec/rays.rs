@@ -95,7 +95,7 @@ impl<'a> Wave<'a> {
                 }
             }
         }
-        self.tick(mask);
+        self.clock.increment(mask);
         self.report.rays += u64::from(mask.len());
         self.steps += RAY_COST * u64::from(mask.len());
     }

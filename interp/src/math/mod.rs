@@ -1,12 +1,12 @@
 //! Elementary functions in single precision, within 2 ULP for every argument.
 //!
-//! They use only operations that IEEE 754 defines exactly, unfused, and every NaN they return is [`f32::NAN`]; so they
+//! They use only operations that IEEE 754 defines exactly, and every NaN they return is [`f32::NAN`]; so they
 //! give the same bits on every platform. Each `if` chooses between values that are already there, so a loop over lanes
 //! vectorises. The exceptions are [`sin`], [`cos`] and [`tan`], which branch to an exact reduction beyond [`NEAR`].
 //!
-//! The exponentials and logarithms work in single precision. The rest would lose too much to cancellation there, and
-//! work in double precision, rounding once. Polynomials are minimax fits, and each states its range and its relative
-//! error before rounding. A relative error of 2^-24 is at most 1 ULP.
+//! The exponentials, logarithms, sine and cosine work in single precision. The rest would lose too much to cancellation
+//! there, and work in double precision, rounding once. Polynomials are minimax fits, and each states its range and its
+//! relative error before rounding. A relative error of 2^-24 is at most 1 ULP.
 
 mod exponential;
 mod hyperbolic;

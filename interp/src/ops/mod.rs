@@ -22,31 +22,31 @@ pub struct LaneOp {
     pub args: [Reg; MAX_ARGS],
 }
 
-/// The register that holds the running lanes, as [`Register::of_mask`] gives them.
+/// The register that holds the running lanes, as [`Register::set_to_mask`] gives them.
 pub const LIVE: Reg = Reg(0);
 
 /// Runs `ops` in all lanes. If `live` is given, [`LIVE`] is set to it first.
 pub fn run(level: Level, registers: &mut [Register], ops: &[LaneOp], live: Option<Mask>) {
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    if let Some(avx2) = level.as_avx2() {
-        return avx2.vectorize(
-            #[inline(always)]
-            || run_inlined(registers, ops, live),
-        );
+    if let Some(live) = live {
+        registers[LIVE].set_to_mask(live);
     }
-    run_baseline(registers, ops, live);
+    // Each level is a copy of the whole table, so only those that gain much have one.
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(simd) => simd.vectorize(#[inline(always)] || run_inlined(registers, ops)),
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(simd) => simd.vectorize(#[inline(always)] || run_inlined(registers, ops)),
+        _ => run_baseline(registers, ops),
+    }
 }
 
 #[inline(never)]
-fn run_baseline(registers: &mut [Register], ops: &[LaneOp], live: Option<Mask>) {
-    run_inlined(registers, ops, live);
+fn run_baseline(registers: &mut [Register], ops: &[LaneOp]) {
+    run_inlined(registers, ops);
 }
 
 #[inline(always)]
-fn run_inlined(registers: &mut [Register], ops: &[LaneOp], live: Option<Mask>) {
-    if let Some(live) = live {
-        registers[LIVE] = Register::of_mask(live);
-    }
+fn run_inlined(registers: &mut [Register], ops: &[LaneOp]) {
     for step in ops {
         let op = match step.op {
             Op::Sin | Op::Cos | Op::Tan if !any_far(&registers[step.args[0]]) => match step.op {
