@@ -1,0 +1,1 @@
+struct Hit { vec3 normal; float t; uint sphere; };

@@ -1,0 +1,9 @@
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_ray_tracing : require
+#include "hit.glsl"
+#include "scene.glsl"
+
+layout(location = 0) rayPayloadInEXT Hit hit;
+
+void main() { hit.t = FAR; }
