@@ -4,7 +4,7 @@ use spirv::Capability::{self, *};
 use spirv::{ExecutionMode, ExecutionModel, Op};
 use spvray_module::{EntryPoint, Error, Module};
 
-pub const CAPABILITIES: &[Capability] = &[
+const CAPABILITIES: &[Capability] = &[
     Shader,
     Matrix,
     Linkage,
@@ -100,6 +100,25 @@ pub const CAPABILITIES: &[Capability] = &[
     DeviceGroup,
     ReplicatedCompositesEXT,
     ExpectAssumeKHR,
+    DemoteToHelperInvocation,
+];
+
+/// What only rasterising needs. A module may hold a whole renderer, so these stop no entry point that makes no use of them.
+const RASTERISATION: &[Capability] = &[
+    Geometry,
+    Tessellation,
+    MeshShadingEXT,
+    ClipDistance,
+    CullDistance,
+    DrawParameters,
+    MultiView,
+    MultiViewport,
+    ShaderLayer,
+    ShaderViewportIndex,
+    InputAttachment,
+    SampleRateShading,
+    DerivativeControl,
+    InterpolationFunction,
 ];
 
 /// The name of a stage that spvray runs.
@@ -137,7 +156,7 @@ fn feature(capability: Capability) -> &'static str {
 pub fn refusals(module: &Module, entry: &EntryPoint) -> Vec<Error> {
     let declared = module.globals().filter(|it| it.op == Op::Capability).zip(module.capabilities());
     let mut refusals: Vec<_> = declared
-        .filter(|(_, capability)| !CAPABILITIES.contains(capability))
+        .filter(|(_, capability)| !CAPABILITIES.contains(capability) && !RASTERISATION.contains(capability))
         .map(|(it, &capability)| it.unsupported(format!("the capability {capability:?}{}", feature(capability))))
         .collect();
     if stage(entry.model).is_none() {

@@ -5,6 +5,7 @@
 //! an entry point needs from the host, [`Shapes`] how its types are laid out, and [`Module::locate`] where an
 //! instruction came from. This crate runs nothing and opens no file.
 
+mod declaration;
 mod decode;
 mod error;
 mod instruction;
@@ -23,5 +24,5 @@ pub use module::{Block, EntryPoint, Function, Module};
 pub use scalar::{Number, Scalar};
 pub use shape::{Form, Member, Packing, Sequence, Shape, Shapes};
 pub use source::{Line, Location, SourceFile, SourceLine};
-pub use spirv;
 pub use types::{ImageType, Type};
+pub use {rspirv, spirv};

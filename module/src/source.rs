@@ -5,7 +5,11 @@ use std::fmt;
 
 use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 
+use crate::declaration::Declarations;
 use crate::{Id, Instruction, Module};
+
+/// The most files in which a global variable's declaration is looked for.
+const MAX_SEARCHED_FILES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -87,11 +91,7 @@ impl Module {
         let files = std::mem::take(&mut self.sources.files);
         let mut reader = Reader { module: self, files, known: HashMap::new(), continued: None, current: None };
         let mut lines: Vec<_> = self.instructions().map(|it| reader.step(it)).collect();
-        for (variable, line) in self.instructions().filter_map(|it| reader.declaration(it)) {
-            lines[variable as usize] = Some(line);
-        }
-        let mut files = reader.files;
-        for text in files.iter_mut().filter_map(|file| file.text.as_mut()) {
+        for text in reader.files.iter_mut().filter_map(|file| file.text.as_mut()) {
             // For SPIR-V 1.0, glslang puts its options above the source and restarts the count below them.
             if text.starts_with("// OpModuleProcessed")
                 && let Some((_, source)) = text.split_once("#line 1\n")
@@ -99,7 +99,12 @@ impl Module {
                 *text = source.into();
             }
         }
-        (self.sources.files, self.sources.lines) = (files, lines);
+        let texts = reader.files.iter().map(|file| file.text.as_deref().unwrap_or_default());
+        let declared: Vec<_> = texts.map(Declarations::of).collect();
+        for (variable, line) in self.instructions().filter_map(|it| reader.declaration(it, &declared)) {
+            lines[variable as usize] = Some(line);
+        }
+        (self.sources.files, self.sources.lines) = (reader.files, lines);
     }
 }
 
@@ -145,18 +150,28 @@ impl Reader<'_> {
         self.current
     }
 
-    /// The index of the `OpVariable` whose declaration `it` describes, and the line of that.
-    fn declaration(&self, it: Instruction) -> Option<(u32, Line)> {
-        let (variable, source, number) = match it.debug_info()? {
-            (Debug::DebugGlobalVariable, &[_, _, source, number, _, _, _, variable, ..]) => (variable, source, number),
+    /// The index of the variable or parameter whose declaration `it` describes, and the line of that.
+    fn declaration(&self, it: Instruction, declared: &[Declarations]) -> Option<(u32, Line)> {
+        let (variable, name, source, number) = match it.debug_info()? {
+            (Debug::DebugGlobalVariable, &[name, _, source, number, _, _, _, variable, ..]) => {
+                (variable, name, source, number)
+            }
             (Debug::DebugDeclare, &[local, variable, ..]) => match self.module.definition(Id(local))?.debug_info()? {
-                (Debug::DebugLocalVariable, &[_, _, source, number, ..]) => (variable, source, number),
+                (Debug::DebugLocalVariable, &[name, _, source, number, ..]) => (variable, name, source, number),
                 _ => return None,
             },
             _ => return None,
         };
-        let variable = self.module.definition(Id(variable)).filter(|found| found.op == Op::Variable)?;
-        Some((variable.index, self.debug_line(source, number)?))
+        let variable = self.module.definition(Id(variable))?;
+        let variable = Some(variable).filter(|found| matches!(found.op, Op::Variable | Op::FunctionParameter))?;
+        let (name, given) = (self.module.string(Id(name))?, self.debug_line(source, number)?);
+        let in_text = if it.debug_info()?.0 == Debug::DebugDeclare {
+            declared[given.file as usize].local(&name, given.number).map(|number| Line { number, ..given })
+        } else {
+            let mut files = std::iter::once(given.file).chain(0..declared.len().min(MAX_SEARCHED_FILES) as u32);
+            files.find_map(|file| Some(Line { file, number: declared[file as usize].global(&name)? }))
+        };
+        Some((variable.index, in_text.unwrap_or(given)))
     }
 
     fn debug_line(&self, source: u32, number: u32) -> Option<Line> {

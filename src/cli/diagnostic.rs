@@ -1,7 +1,7 @@
 //! Errors and findings, in the manner of a compiler. The text has colours, which printing strips where they cannot show.
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use spvray_interp::Finding;
+use spvray_interp::{Finding, Remark};
 use spvray_module::Location;
 use spvray_scenes::{Error, Place};
 
@@ -40,11 +40,14 @@ pub fn problems(run: &Run) -> Vec<String> {
 pub fn finding(finding: &Finding) -> String {
     let mut elements: Vec<Element> = Vec::new();
     let mut notes = Vec::new();
+    let on_same_line =
+        |related: &&Remark| finding.at.as_ref().is_some_and(|at| at.source == related.at.source && has_text(at));
     if let Some(at) = &finding.at {
-        elements.push(place(at, AnnotationKind::Primary, None));
+        let label = finding.related.iter().find(on_same_line).map(|related| related.label.as_str());
+        elements.push(place(at, AnnotationKind::Primary, label));
     }
-    if let Some(related) = &finding.related {
-        match related.at.source.as_ref().is_some_and(|line| line.text.is_some()) {
+    for related in finding.related.iter().filter(|related| !on_same_line(related)) {
+        match has_text(&related.at) {
             true => elements.push(place(&related.at, AnnotationKind::Context, Some(&related.label))),
             false => notes.push(format!("{}: {}", related.label, related.at)),
         }
@@ -61,6 +64,10 @@ pub fn finding(finding: &Finding) -> String {
     notes.push(format!("rule: {}", finding.rule));
     elements.extend(notes.into_iter().map(|note| Level::NOTE.message(note).into()));
     render(Group::with_title(Level::ERROR.primary_title(&finding.message).id(finding.kind.name())).elements(elements))
+}
+
+fn has_text(at: &Location) -> bool {
+    at.source.as_ref().is_some_and(|line| line.text.is_some())
 }
 
 fn place<'a>(at: &'a Location, kind: AnnotationKind, label: Option<&'a str>) -> Element<'a> {

@@ -45,7 +45,7 @@ pub fn finding(finding: &Finding) -> Value {
         "message": finding.message,
         "rule": finding.rule,
         "at": finding.at.as_ref().map(location),
-        "related": finding.related.as_ref().map(remark),
+        "related": Vec::from_iter(finding.related.iter().map(remark)),
         "stage": finding.shader.as_ref().map(|(stage, _)| stage),
         "shader": finding.shader.as_ref().map(|(_, name)| name),
         "chain": Vec::from_iter(finding.chain.iter().map(remark)),

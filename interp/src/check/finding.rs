@@ -14,10 +14,11 @@ pub struct Finding {
     /// What happened to the first of the launch IDs.
     pub message: String,
     /// The rule that was broken: a VUID, or a part of a specification.
-    pub rule: &'static str,
+    pub rule: String,
     /// `None` for a fault in the scene.
     pub at: Option<Location>,
-    pub related: Option<Remark>,
+    /// The other places that have a part in it, such as where a value came from.
+    pub related: Vec<Remark>,
     /// The stage and name of the shader.
     pub shader: Option<(String, String)>,
     /// The calls and traces that led there, innermost first.
@@ -65,7 +66,7 @@ pub enum Key {
 pub struct Note {
     pub message: String,
     pub rule: &'static str,
-    pub related: Option<(String, At)>,
+    pub related: Vec<(String, At)>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,11 +80,12 @@ pub struct Sighting {
 
 impl Note {
     pub fn new(rule: &'static str, message: String) -> Self {
-        Self { message, rule, related: None }
+        Self { message, rule, related: Vec::new() }
     }
 
-    pub fn related(self, label: impl Into<String>, at: At) -> Self {
-        Self { related: Some((label.into(), at)), ..self }
+    pub fn related(mut self, label: impl Into<String>, at: At) -> Self {
+        self.related.push((label.into(), at));
+        self
     }
 }
 

@@ -121,7 +121,15 @@ pub fn image_fault(
         _ => false,
     };
     if let Some(image) = image.filter(|image| !fits(image)) {
-        let fault = format!("is {:?} with {} layers, and the shader declares {:?}", image.extent, image.layers, ty.dim);
+        let actual = match image.dimension {
+            Dimension::One => "1D",
+            Dimension::Two if ty.dim == Dim::DimCube => "2D with under six layers",
+            Dimension::Two => "2D",
+            Dimension::Three => "3D",
+            Dimension::Cube => "a cube",
+        };
+        let declared = format!("{:?}", ty.dim);
+        let fault = format!("is {actual}, and the shader declares it {}", declared.trim_start_matches("Dim"));
         Some((FindingKind::ImageMismatch, "VUID-vkCmdTraceRaysKHR-viewType-07752", fault))
     } else if is_float(ty.component) != is_float(format.component()) {
         let fault = format!("is {format}, and the shader takes its texels as {}", ty.component);

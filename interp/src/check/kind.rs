@@ -64,7 +64,6 @@ kinds! {
     On VertexIndex "vertex-index",
     On StrayNan "stray-nan",
     On InstanceFlags "instance-flags",
-    On MixedGeometry "mixed-geometry",
     On MisalignedRecord "misaligned-record",
     On ShortRecord "short-record",
     All DataRace "data-race",
@@ -72,6 +71,7 @@ kinds! {
     All NanOutput "nan-output",
     All LoosePayload "loose-payload",
     All LooseAttribute "loose-attribute",
+    All LooseHitKind "loose-hit-kind",
     All LooseFormat "loose-format",
 }
 

@@ -13,5 +13,5 @@ mod tally;
 pub use declared::{Agreement, Declared};
 pub use finding::{At, Finding, Key, Note, Remark, Sighting, Spot};
 pub use kind::FindingKind;
-pub use origin::{Cause, Origins};
+pub use origin::{Cause, Lack, Origins};
 pub use tally::Tally;

@@ -15,6 +15,8 @@ const FIRST_UNDEFINED: u32 = 1 << 30;
 /// The origin of a value that stands in for the result of an operation that was reported.
 pub const STAND_IN: u32 = u32::MAX;
 
+pub const NAN_MADE: &str = "the NaN was first made here";
+
 /// Whether an origin is that of a NaN, or none at all.
 #[inline(always)]
 pub fn is_nan(origin: u32) -> bool {
@@ -26,10 +28,19 @@ pub enum Cause {
     Unwritten {
         variable: Arc<(String, Arc<Shape>)>,
         word: Option<u32>,
+        lack: Lack,
     },
     /// A case in which SPIR-V leaves a result undefined.
     Poison(&'static str),
     Nan,
+}
+
+/// Why a variable has no value.
+#[derive(Clone, Copy)]
+pub enum Lack {
+    NeverWritten,
+    /// It is a hit attribute, beyond those that the triangle or the intersection shader gave.
+    NotInHit,
 }
 
 #[derive(Default)]
@@ -54,11 +65,14 @@ impl Origins {
     pub fn note(&self, origin: u32, consumer: &str) -> Note {
         let (at, cause) = self.get(origin);
         match cause {
-            Cause::Unwritten { variable, word } => {
+            Cause::Unwritten { variable, word, lack } => {
                 let path =
                     word.and_then(|word| variable.1.leaf_at(4 * word)).map(|(path, ..)| path).unwrap_or_default();
-                let message = format!("`{}{path}` was never written, and its value reaches {consumer}", variable.0);
-                Note::new("SPIR-V, OpVariable: a variable with no initializer has an undefined value", message)
+                let (state, rule) = match lack {
+                    Lack::NeverWritten => ("was never written", "SPIR-V, OpVariable"),
+                    Lack::NotInHit => ("is not among the hit's attributes", "Vulkan, Ray Tracing Pipeline Interface"),
+                };
+                Note::new(rule, format!("`{}{path}` {state}, and its value reaches {consumer}", variable.0))
                     .related(format!("`{}` is declared here", variable.0), *at)
             }
             Cause::Poison(what) => {
@@ -68,7 +82,7 @@ impl Origins {
             }
             Cause::Nan => {
                 Note::new("Vulkan, Precision and Operation of SPIR-V Instructions", format!("a NaN reaches {consumer}"))
-                    .related("the NaN was first made here", *at)
+                    .related(NAN_MADE, *at)
             }
         }
     }

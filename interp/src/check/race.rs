@@ -5,7 +5,7 @@
 //! are atomic, and nothing orders them. A workgroup barrier orders them. So, it is assumed, does any atomic together
 //! with a fence, or a subgroup barrier: the search does not follow who synchronised with whom, and errs towards silence.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{FindingKind, Key, Note, Sighting, Spot, Tally};
 use crate::launch::Launch;
@@ -15,11 +15,16 @@ use crate::memory::Owner;
 pub struct Accesses {
     pub owner: Owner,
     pub spot: Spot,
-    pub write: bool,
-    pub atomic: bool,
+    pub manner: Manner,
     /// The number of workgroup barriers passed.
     pub epoch: u32,
     pub touches: Vec<Touch>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Manner {
+    pub write: bool,
+    pub atomic: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,39 +32,54 @@ pub struct Touch {
     /// The launch ID's index.
     pub invocation: u32,
     pub offset: u32,
-    pub size: u8,
-    /// Whether the invocation may have synchronised with another before.
-    pub synchronised: bool,
+    pub size: u32,
 }
 
-/// An earlier access to one word. All zeros is none, so that fresh pages need no filling.
+impl Manner {
+    fn conflicts_with(self, other: Self) -> bool {
+        (self.write || other.write) && !(self.atomic && other.atomic)
+    }
+
+    fn verb(self) -> &'static str {
+        match (self.write, self.atomic) {
+            (true, true) => "atomically changes",
+            (true, false) => "writes",
+            (false, true) => "atomically reads",
+            (false, false) => "reads",
+        }
+    }
+}
+
+/// An earlier access: its invocation, its epoch, and its place in [`Races::spots`] counting from 1. All zeros is none,
+/// and a plain array of them comes from the allocator without being filled.
 type Past = [u32; 3];
 
-#[derive(Clone, Copy)]
-struct Use {
-    invocation: u32,
-    epoch: u32,
-    /// An index into [`Races::spots`].
-    spot: u32,
-    /// One bit for each byte of the word.
-    bytes: u32,
-    atomic: bool,
-}
-
-impl Use {
-    fn pack(self) -> Past {
-        [self.invocation, self.epoch, self.spot << 5 | u32::from(self.atomic) << 4 | self.bytes]
-    }
-
-    fn unpack([invocation, epoch, rest]: Past) -> Self {
-        Self { invocation, epoch, spot: rest >> 5, bytes: rest & 0xF, atomic: rest & 0x10 != 0 }
-    }
-}
-
-/// For each word, its last write and reads by two different invocations.
+/// What has been done to one piece of memory.
 struct History {
-    writes: Vec<Past>,
-    reads: Vec<[Past; 2]>,
+    /// Every access so far has covered whole cells of `1 << shift` bytes.
+    shift: u32,
+    /// For each manner that has been seen and each cell, accesses by two invocations. Of any two, one is another's.
+    cells: Vec<(Manner, Vec<[Past; 2]>)>,
+}
+
+impl History {
+    const WIDEST_SHIFT: u32 = 6;
+
+    /// Makes room for some accesses, and returns the position of their manner.
+    fn prepare(&mut self, accesses: &Accesses, size: usize) -> usize {
+        let bounds = accesses.touches.iter().fold(0, |bits, touch| bits | touch.offset | touch.size);
+        let shift = self.shift.min(bounds.trailing_zeros());
+        if shift < self.shift {
+            for (_, cells) in &mut self.cells {
+                *cells = (0..size.div_ceil(1 << shift)).map(|cell| cells[cell >> (self.shift - shift)]).collect();
+            }
+            self.shift = shift;
+        }
+        self.cells.iter().position(|(manner, _)| *manner == accesses.manner).unwrap_or_else(|| {
+            self.cells.push((accesses.manner, vec![[[0; 3]; 2]; size.div_ceil(1 << shift)]));
+            self.cells.len() - 1
+        })
+    }
 }
 
 #[derive(Default)]
@@ -67,89 +87,82 @@ pub struct Races {
     histories: HashMap<Owner, History>,
     spots: Vec<Spot>,
     spot_numbers: HashMap<Spot, u32>,
-    found: Vec<(Sighting, Vec<u32>)>,
+    /// The first race in each piece of memory, and the invocations that took part in any.
+    found: BTreeMap<Owner, (Sighting, Vec<u32>)>,
 }
 
 impl Races {
     pub fn examine(&mut self, launch: &Launch, accesses: &Accesses) {
-        let spot = *self.spot_numbers.entry(accesses.spot).or_insert_with(|| {
-            self.spots.push(accesses.spot);
-            self.spots.len() as u32 - 1
+        let &Accesses { owner, spot, manner, epoch, .. } = accesses;
+        let spot = *self.spot_numbers.entry(spot).or_insert_with(|| {
+            self.spots.push(spot);
+            self.spots.len() as u32
         });
-        let history = self.histories.entry(accesses.owner).or_insert_with(|| {
-            let words = launch.size_of(accesses.owner).div_ceil(4);
-            History { writes: vec![[0; 3]; words], reads: vec![[[0; 3]; 2]; words] }
-        });
-        // Whether a past access is out of the way: it is this invocation's, or behind a barrier, or in the memory of
-        // another workgroup.
-        let settled = |past: Use, now: Use| {
-            past.bytes == 0
-                || past.invocation == now.invocation
-                || if launch.grid.same_task(past.invocation, now.invocation) {
-                    past.epoch != now.epoch
-                } else {
-                    accesses.owner == Owner::Workgroup
-                }
-        };
-        let mut conflicts = Vec::new();
-        for touch in accesses.touches.iter().filter(|touch| !touch.synchronised) {
-            let (word, bytes) = (touch.offset as usize / 4, ((1 << touch.size) - 1) << (touch.offset % 4) & 0xF);
-            let now = Use { invocation: touch.invocation, epoch: accesses.epoch, spot, bytes, atomic: accesses.atomic };
-            let races = |&(past, _): &(Use, bool)| {
-                past.bytes & bytes != 0 && !(past.atomic && now.atomic) && !settled(past, now)
+        let history =
+            self.histories.entry(owner).or_insert(History { shift: History::WIDEST_SHIFT, cells: Vec::new() });
+        let own = history.prepare(accesses, launch.size_of(owner));
+        for &Touch { invocation, offset, size } in &accesses.touches {
+            // Whether a past access is another invocation's, in the same memory, with no barrier since.
+            let unordered = |&[other, then, spot]: &Past| {
+                let apart = || match launch.grid.same_task(other, invocation) {
+                    true => then == epoch,
+                    false => owner != Owner::Workgroup,
+                };
+                spot != 0 && other != invocation && apart()
             };
-            let [first, second] = history.reads[word].map(Use::unpack);
-            let earlier = [(Use::unpack(history.writes[word]), true), (first, false), (second, false)];
-            let candidates = &earlier[..if accesses.write { 3 } else { 1 }];
-            conflicts.extend(candidates.iter().copied().find(races).map(|(past, wrote)| (*touch, past, wrote)));
-            if accesses.write {
-                history.writes[word] = now.pack();
-            } else {
-                history.reads[word][usize::from(!settled(first, now))] = now.pack();
+            for cell in (offset >> history.shift) as usize..((offset + size) >> history.shift) as usize {
+                let mut rivals = history.cells.iter().filter(|(earlier, _)| earlier.conflicts_with(manner));
+                let race =
+                    rivals.find_map(|(earlier, cells)| Some((*earlier, cells[cell].into_iter().find(unordered)?)));
+                if let Some((earlier, [other, _, spot])) = race {
+                    let (_, invocations) = self.found.entry(owner).or_insert_with(|| {
+                        let rival = (other, earlier, self.spots[spot as usize - 1]);
+                        (sighting(launch, accesses, invocation, cell << history.shift, rival), Vec::new())
+                    });
+                    add_to_set(invocations, [other, invocation]);
+                }
+                let pasts = &mut history.cells[own].1[cell];
+                pasts[usize::from(unordered(&pasts[0]))] = [invocation, epoch, spot];
             }
-        }
-        for (touch, past, wrote) in conflicts {
-            self.record(launch, accesses, touch, past, wrote);
-        }
-    }
-
-    fn record(&mut self, launch: &Launch, accesses: &Accesses, touch: Touch, past: Use, wrote: bool) {
-        let key = Key::Memory(accesses.owner);
-        let position = self.found.iter().position(|(sighting, _)| sighting.key == key).unwrap_or_else(|| {
-            let verb = |write| if write { "writes" } else { "reads" };
-            let (own, other) = (launch.grid.id(touch.invocation), launch.grid.id(past.invocation));
-            let (memory, offset) = (launch.name_of(accesses.owner), touch.offset);
-            let message = format!(
-                "invocation {own:?} {} byte {offset} of {memory}, which {other:?} {}, and nothing orders the two",
-                verb(accesses.write),
-                verb(wrote)
-            );
-            let note = Note::new("Vulkan Memory Model, Data Race", message).related(
-                format!("{other:?} {} it here", verb(wrote)),
-                launch.prepared.at(self.spots[past.spot as usize]),
-            );
-            self.found
-                .push((Sighting { kind: FindingKind::DataRace, key, note, stack: vec![accesses.spot] }, Vec::new()));
-            self.found.len() - 1
-        });
-        let invocations = &mut self.found[position].1;
-        invocations.extend([past.invocation, touch.invocation]);
-        if invocations.len() == invocations.capacity() {
-            invocations.sort_unstable();
-            invocations.dedup();
-            invocations.reserve(invocations.len());
         }
     }
 
     pub fn finish(self, launch: &Launch, tally: &mut Tally) {
-        for (sighting, mut invocations) in self.found {
+        for (sighting, mut invocations) in self.found.into_values() {
             invocations.sort_unstable();
             invocations.dedup();
-            tally.add(
-                sighting,
-                launch.number,
-                &invocations.into_iter().map(|index| launch.grid.id(index)).collect::<Vec<_>>(),
-            );
+            let launch_ids: Vec<_> = invocations.into_iter().map(|index| launch.grid.id(index)).collect();
+            tally.add(sighting, launch.number, &launch_ids);
         }
     }
+}
+
+/// Appends to a list whose repeats are dropped whenever it would have to grow.
+fn add_to_set(set: &mut Vec<u32>, new: [u32; 2]) {
+    if set.len() + new.len() > set.capacity() {
+        set.sort_unstable();
+        set.dedup();
+        set.reserve(set.len() + 1024);
+    }
+    set.extend(new);
+}
+
+#[cold]
+fn sighting(
+    launch: &Launch,
+    accesses: &Accesses,
+    invocation: u32,
+    byte: usize,
+    rival: (u32, Manner, Spot),
+) -> Sighting {
+    let [own, other] = [invocation, rival.0].map(|index| match launch.grid.id(index) {
+        [x, y, 0] => format!("{x},{y}"),
+        [x, y, z] => format!("{x},{y},{z}"),
+    });
+    let (does, did, memory) = (accesses.manner.verb(), rival.1.verb(), launch.name_of(accesses.owner));
+    let message =
+        format!("invocation {own} {does} byte {byte} of {memory}, which {other} {did}, and nothing orders the two");
+    let note = Note::new("Vulkan Memory Model, Data Race", message)
+        .related(format!("{other} {did} it here"), launch.prepared.at(rival.2));
+    Sighting { kind: FindingKind::DataRace, key: Key::Memory(accesses.owner), note, stack: vec![accesses.spot] }
 }

@@ -73,7 +73,7 @@ pub fn flags_note(flags: u32, pipeline: u32, query: bool) -> Option<Note> {
     }
     let (own, skips) = (flags & (SKIP_TRIANGLES | SKIP_AABBS), SKIP_TRIANGLES | SKIP_AABBS);
     (own != 0 && own | pipeline == skips).then(|| {
-        let rule = if own == SKIP_AABBS {
+        let rule = if own == SKIP_TRIANGLES {
             "VUID-RuntimeSpirv-OpTraceRayKHR-06553"
         } else {
             "VUID-RuntimeSpirv-OpTraceRayKHR-06554"

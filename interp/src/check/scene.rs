@@ -39,13 +39,6 @@ impl Faults {
     }
 
     fn bottom_level(&mut self, BottomLevel { name, geometries }: &BottomLevel) {
-        let is_boxes = |index: usize| matches!(geometries[index].primitives, Primitives::Boxes(_));
-        self.add(
-            FindingKind::MixedGeometry,
-            "VUID-VkAccelerationStructureBuildGeometryInfoKHR-type-03792",
-            (1..geometries.len()).filter(|&index| is_boxes(index) != is_boxes(0)),
-            |index| format!("`{name}` has both triangles and boxes: geometry {index} differs from geometry 0"),
-        );
         for (index, geometry) in geometries.iter().enumerate() {
             self.primitives(&geometry.primitives, &format!("geometry {index} of `{name}`"));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use spirv::Op;
+use spirv::{ExecutionModel, Op};
 
 use super::{At, Finding, FindingKind, Key, Remark, Sighting, Spot};
 use crate::machine::Prepared;
@@ -71,22 +71,28 @@ impl Entry {
         let at = places.next();
         let link = |at: At| {
             let shader = &job.shaders[at.shader];
-            let verb = if matches!(shader.module.instruction(at.instruction).op, Op::TraceRayKHR | Op::TraceNV) {
-                "traced"
-            } else {
-                "called"
+            let from = |verb| format!("{verb} from the {} shader `{}`", stage_name(shader.entry.model), shader.name);
+            let label = match shader.module.instruction(at.instruction).op {
+                Op::FunctionCall => "in a function called".into(),
+                Op::TraceRayKHR | Op::TraceNV => from("traced"),
+                Op::ReportIntersectionKHR => from("reported"),
+                _ => from("called"),
             };
-            Remark {
-                label: format!("{verb} from the {} shader `{}`", stage_name(shader.entry.model), shader.name),
-                at: at.locate(job),
-            }
+            Remark { label, at: at.locate(job) }
+        };
+        // The rules that all commands share have one number, under each command's name.
+        let command = match at.or(note.related.first().map(|&(_, at)| at)).map(|at| job.shaders[at.shader].entry.model)
+        {
+            Some(ExecutionModel::GLCompute) => "vkCmdDispatch",
+            Some(ExecutionModel::Fragment) => "vkCmdDraw",
+            _ => "vkCmdTraceRaysKHR",
         };
         Finding {
             kind,
             message: note.message,
-            rule: note.rule,
+            rule: note.rule.replace("vkCmdTraceRaysKHR", command),
             at: at.map(|at| at.locate(job)),
-            related: note.related.map(|(label, at)| Remark { label, at: at.locate(job) }),
+            related: note.related.into_iter().map(|(label, at)| Remark { label, at: at.locate(job) }).collect(),
             shader: at
                 .map(|at| &job.shaders[at.shader])
                 .map(|shader| (stage_name(shader.entry.model), shader.name.clone())),

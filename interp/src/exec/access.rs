@@ -158,8 +158,8 @@ impl<'a> Wave<'a> {
             && bound.len() > 1
             && launch.prepared.options.checks == Checks::All
         {
-            let divergent =
-                lanes.such_that(|lane| !(self.subgroup_of(lane) & (running - lanes - self.watch.muted)).is_empty());
+            let divergent = lanes
+                .such_that(|lane| !(self.possible_subgroup(lane) & (running - lanes - self.watch.muted)).is_empty());
             self.remark(
                 FindingKind::NonUniformIndex,
                 launch.prepared.at(spot).key(launch.prepared.job),
@@ -170,7 +170,7 @@ impl<'a> Wave<'a> {
                         "the index into {} is {element} here and differs within the subgroup, without NonUniform",
                         binding().unwrap_or_default()
                     );
-                    Note::new("VUID-RuntimeSpirv-None-10148 and -10149", message)
+                    Note::new("VUID-RuntimeSpirv-None-10148 and -subgroupSize-10149", message)
                 },
             );
         }
@@ -319,7 +319,7 @@ impl<'a> Wave<'a> {
         let launch = self.launch;
         let (kind, rule, holder) = match access.space {
             Space::Record => (FindingKind::ShortRecord, "Vulkan, Shader Binding Table", "the data of its record in "),
-            Space::PushConstants => (FindingKind::BufferRange, "VUID-vkCmdTraceRaysKHR-maintenance4-08602", ""),
+            Space::PushConstants => (FindingKind::BufferRange, "VUID-vkCmdTraceRaysKHR-None-08601", ""),
             _ => {
                 (FindingKind::BufferRange, "VUID-vkCmdTraceRaysKHR-uniformBuffers-06935 and -storageBuffers-06936", "")
             }

@@ -124,7 +124,7 @@ impl<'a> Wave<'a> {
             let (prepared, spot) = (self.launch.prepared, frame.spot(action.site));
             let note = |_| {
                 Note::new(
-                    "VUID-HitTriangleVertexPositionsKHR-None-08750",
+                    "VUID-HitTriangleVertexPositionsKHR-HitTriangleVertexPositionsKHR-08750",
                     "vertex positions are read for a hit that is no triangle".into(),
                 )
             };

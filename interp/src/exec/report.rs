@@ -3,7 +3,7 @@
 use super::frame::Frame;
 use super::{Halt, Wave};
 use crate::check::origin::{self, STAND_IN};
-use crate::check::race::{Accesses, Touch};
+use crate::check::race::{Accesses, Manner, Touch};
 use crate::check::{Key, Note, Sighting, Spot};
 use crate::ir::Rule;
 use crate::lanes::{Mask, Register};
@@ -27,6 +27,8 @@ pub struct Report {
     pub printing_cut: bool,
     pub accesses: Vec<Accesses>,
     pub accesses_cut: bool,
+    /// The first epoch in which one of the workgroup may have synchronised with another workgroup.
+    pub synchronised_in: Option<u32>,
     pub reached: crate::record::Reached,
 }
 
@@ -51,6 +53,11 @@ pub struct Watch {
     pub epoch: u32,
     fenced: Mask,
     used_atomics: Mask,
+    /// The lanes that may have synchronised with another invocation. Their accesses are not searched for races.
+    synchronised: Mask,
+    synchronised_in: Option<u32>,
+    /// The last effect to consume a NaN without being an output, and the origins of what it consumed.
+    nans: Option<(Spot, Box<Register>)>,
     touches: usize,
     printed_bytes: usize,
 }
@@ -59,8 +66,16 @@ impl Watch {
     pub fn fence(&mut self, mask: Mask, whole_subgroup: bool) {
         self.fenced |= mask;
         if whole_subgroup {
-            self.used_atomics |= mask;
+            self.synchronised |= mask;
         }
+        self.note_atomics(Mask::NONE);
+    }
+
+    fn note_atomics(&mut self, lanes: Mask) {
+        self.used_atomics |= lanes;
+        let both = self.fenced & self.used_atomics;
+        self.synchronised |= both;
+        self.synchronised_in = self.synchronised_in.or((!both.is_empty()).then_some(self.epoch));
     }
 }
 
@@ -100,7 +115,15 @@ impl<'a> Wave<'a> {
     ) {
         let lanes = lanes - self.watch.muted;
         let Some(first) = lanes.first().filter(|_| self.launch.prepared.reports(kind)) else { return };
-        let sighting = || Sighting { kind, key, note: note(first), stack: [&self.stack[..], &[spot]].concat() };
+        let nan = self.watch.nans.as_ref().filter(|(at, _)| kind == FindingKind::RayArgument && *at == spot);
+        let nan = nan.map(|(_, origins)| origins[first]).filter(|&origin| origin != 0 && origin::is_nan(origin));
+        let sighting = || {
+            let mut note = note(first);
+            if let Some(origin) = nan {
+                note = note.related(origin::NAN_MADE, self.launch.prepared.origins.place(origin));
+            }
+            Sighting { kind, key, note, stack: [&self.stack[..], &[spot]].concat() }
+        };
         match self.watch.sightings.iter_mut().find(|(known, _)| (known.kind, known.key) == (kind, key)) {
             Some((known, seen)) => {
                 if seen.first() > Some(first) {
@@ -146,6 +169,8 @@ impl<'a> Wave<'a> {
                     lanes,
                     note,
                 );
+            } else {
+                self.watch.nans = Some((spot, Box::new(*origins)));
             }
         }
     }
@@ -209,6 +234,22 @@ impl<'a> Wave<'a> {
         });
     }
 
+    /// Checks the hit kinds that an intersection shader reports.
+    pub(super) fn check_hit_kinds(&mut self, kinds: &Register, spot: Spot, mask: Mask) {
+        let beyond = mask - kinds.lanes_at_most(self.level, 127);
+        if beyond.is_empty() {
+            return;
+        }
+        let note = |lane: usize| {
+            let message = format!("the hit kind is {}, and the greatest allowed is 127", kinds[lane]);
+            Note::new("VUID-RuntimeSpirv-OpReportIntersectionKHR-06998", message)
+        };
+        // The conformance suite itself reports a triangle's kinds, so every driver takes them.
+        let (loose, prepared) = (beyond.such_that(|lane| matches!(kinds[lane], 0xFE | 0xFF)), self.launch.prepared);
+        self.remark(FindingKind::LooseHitKind, prepared.at(spot).key(prepared.job), spot, loose, note);
+        self.fault(FindingKind::HitKind, spot, beyond - loose, note);
+    }
+
     #[cold]
     pub(super) fn out_of_steps(&mut self, spot: Spot, mask: Mask) -> Halt {
         let message = format!(
@@ -250,7 +291,7 @@ impl<'a> Wave<'a> {
             && shared()
     }
 
-    /// Logs accesses, each a lane with an offset and a size of at most a word.
+    /// Logs accesses, each a lane with an offset and a size.
     pub(super) fn log(
         &mut self,
         owner: Owner,
@@ -262,19 +303,29 @@ impl<'a> Wave<'a> {
             self.report.accesses_cut = true;
             return;
         }
-        let (watch, mut lanes) = (&mut self.watch, Mask::NONE);
-        let touch = |(lane, offset, size): (usize, usize, usize)| {
+        let (watch, mut lanes, mut touches) = (&mut self.watch, Mask::NONE, Vec::<Touch>::new());
+        for (lane, offset, size) in all {
+            let (offset, size, again) = (offset as u32, size as u32, lanes.has(lane));
             lanes |= Mask::lane(lane);
-            let (invocation, synchronised) =
-                (self.launch.grid.index(self.invocations.id(lane)), (watch.fenced & watch.used_atomics).has(lane));
-            Touch { invocation, offset: offset as u32, size: size as u8, synchronised }
-        };
-        let touches: Vec<_> = all.filter(|&(lane, ..)| !watch.muted.has(lane)).map(touch).collect();
+            match touches.last_mut() {
+                _ if (watch.muted | watch.synchronised).has(lane) => {}
+                Some(last) if again && last.offset + last.size == offset => last.size += size,
+                _ => {
+                    touches.push(Touch { invocation: self.launch.grid.index(self.invocations.id(lane)), offset, size })
+                }
+            }
+        }
         if atomic {
-            watch.used_atomics |= lanes;
+            watch.note_atomics(lanes);
         }
         watch.touches += touches.len() + 4;
-        self.report.accesses.push(Accesses { owner, spot, write, atomic, epoch: watch.epoch, touches });
+        self.report.accesses.push(Accesses {
+            owner,
+            spot,
+            manner: Manner { write, atomic },
+            epoch: watch.epoch,
+            touches,
+        });
     }
 
     /// Moves all that the wave has to tell into its task's report.
@@ -286,6 +337,11 @@ impl<'a> Wave<'a> {
         report.rays += own.rays;
         report.printed.append(&mut own.printed);
         report.accesses.append(&mut own.accesses);
+        // A barrier passes on to the whole workgroup what one of its invocations has acquired.
+        report.synchronised_in = report.synchronised_in.into_iter().chain(self.watch.synchronised_in).min();
+        if let Some(epoch) = report.synchronised_in {
+            report.accesses.retain(|accesses| accesses.owner == Owner::Workgroup || accesses.epoch <= epoch);
+        }
         report.printing_cut |= own.printing_cut;
         report.accesses_cut |= own.accesses_cut;
     }

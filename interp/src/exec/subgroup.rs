@@ -1,5 +1,7 @@
 //! Operations across the lanes of a subgroup, which is an aligned run of a wave's lanes.
 
+use spirv::ExecutionModel;
+
 use super::Wave;
 use super::frame::Frame;
 use crate::ir::Scan;
@@ -12,7 +14,18 @@ impl Wave<'_> {
         self.launch.prepared.job.subgroup_size as usize
     }
 
-    pub(super) fn subgroup_of(&self, lane: usize) -> Mask {
+    /// The lanes that a device may put in one subgroup with `lane`. Only compute shaders have a say in that.
+    pub(super) fn possible_subgroup(&self, lane: usize) -> Mask {
+        let signature = &self.launch.prepared.program(self.launch.entry).signature;
+        let workgroup = |lane| [0, 1, 2].map(|axis| self.invocations.ids[axis][lane] / signature.workgroup_size[axis]);
+        match signature.stage {
+            ExecutionModel::GLCompute if signature.cooperates => self.subgroup_of(lane),
+            ExecutionModel::GLCompute => Mask::ALL.such_that(|other| workgroup(other) == workgroup(lane)),
+            _ => Mask::ALL,
+        }
+    }
+
+    fn subgroup_of(&self, lane: usize) -> Mask {
         cluster(lane, self.subgroup_size())
     }
 

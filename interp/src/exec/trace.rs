@@ -100,7 +100,10 @@ impl<'a> Wave<'a> {
         if depth > allowed {
             self.fault(FindingKind::RecursionDepth, spot, mask, |_| {
                 let message = format!("this trace runs shaders at depth {depth}, and the pipeline allows {allowed}");
-                Note::new("Vulkan, Shader Call Instructions; VUID-vkCmdTraceRaysKHR-None-03679", message)
+                Note::new(
+                    "Vulkan, Shader Call Instructions; VUID-vkCmdTraceRaysKHR-maxPipelineRayRecursionDepth-03679",
+                    message,
+                )
             });
         }
         self.nested(frame, action, TRACE_ARGS, mask, |wave, frame, data| {
@@ -202,12 +205,7 @@ impl<'a> Wave<'a> {
     ) -> Flow<Mask> {
         let (spot, t, kinds) = (frame.spot(action.site), &frame[action.args[0]], &frame[action.args[1]]);
         if self.checked {
-            self.fault(FindingKind::HitKind, spot, mask - kinds.lanes_at_most(self.level, 127), |lane| {
-                Note::new(
-                    "VUID-RuntimeSpirv-OpReportIntersectionKHR-06998",
-                    format!("the hit kind is {}, and the greatest allowed is 127", kinds[lane]),
-                )
-            });
+            self.check_hit_kinds(kinds, spot, mask);
         }
         let Traversal { rays, reported, .. } = call.rays();
         let in_range = mask

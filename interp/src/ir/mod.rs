@@ -158,6 +158,10 @@ impl Values {
             (IMul, [Some(1), _]) | (LogicalOr, [_, Some(u32::MAX)]) => 1,
             _ => {
                 let words = op.eval(&known.into_iter().collect::<Option<Vec<_>>>()?);
+                // The operation that makes a NaN must stay, to be blamed for it.
+                if op.is_float_arithmetic() && f32::from_bits(words[0]).is_nan() {
+                    return None;
+                }
                 return Some(words[..op.result_words()].iter().map(|&word| self.constant(word)).collect());
             }
         };

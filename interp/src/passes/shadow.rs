@@ -21,12 +21,20 @@ pub fn add(body: Body, mut nans: Option<(&mut Origins, Handle<Shader>)>) -> Body
     let (builder, insts) = Builder::rewrite(body);
     let (defined, twins) = (builder.constant(0), builder.vars(var_count));
     let origins = vec![defined; value_count];
-    let mut pass =
-        Shadow { b: &builder, defined, origins, parts: HashMap::new(), suspect_vars, twins, nans: nans.is_some() };
+    let mut pass = Shadow {
+        b: &builder,
+        defined,
+        origins,
+        parts: HashMap::new(),
+        verdicts: HashMap::new(),
+        suspect_vars,
+        twins,
+        nans: nans.is_some(),
+    };
     for inst in insts {
         builder.resume(inst.site);
         match (&inst.kind, &mut nans) {
-            (&Kind::Pure(op), Some((origins, shader))) if op.is_float_arithmetic() => {
+            (&Kind::Pure(op), Some((origins, shader))) if may_make_nan(op) => {
                 let here = origins.add(*shader, sites[inst.site.0 as usize].instruction, Cause::Nan);
                 pass.track_nan(inst, here);
             }
@@ -49,7 +57,7 @@ fn suspect_vars(body: &Body, nans: bool) -> Vec<bool> {
                     continue;
                 }
                 Kind::Get(var) => vars[var.index()],
-                Kind::Pure(op) => inherited || *op == Op::Taint || nans && op.is_float_arithmetic(),
+                Kind::Pure(op) => inherited || *op == Op::Taint || nans && may_make_nan(*op),
                 Kind::Effect(effect, _) => is_watched(effect),
                 _ => true,
             };
@@ -62,6 +70,20 @@ fn suspect_vars(body: &Body, nans: bool) -> Vec<bool> {
     vec![true; vars.len()]
 }
 
+/// Whether an operation's operands and result are all floats of one width.
+fn may_make_nan(op: Op) -> bool {
+    use Op::*;
+    op.is_float_arithmetic()
+        || matches!(op, FAdd64 | FSub64 | FMul64 | FDiv64 | Fma64 | FMin64 | FMax64 | Sqrt64 | InverseSqrt64)
+}
+
+/// Whether an operation gives a NaN just when it is given one.
+fn keeps_nan(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Copy | SettleNan | SettleNan64 | HalfToF | FToHalf | FToF64 | F64ToF | F64ToOddF | Ldexp | Ldexp64)
+        || matches!(op, FNeg64 | FAbs64 | Floor64 | Ceil64 | Trunc64 | RoundEven64)
+}
+
 fn is_watched(effect: &Effect) -> bool {
     !matches!(effect, Effect::BuiltIn(_) | Effect::Clock | Effect::Fence { .. } | Effect::Ignore | Effect::Terminate)
 }
@@ -72,6 +94,8 @@ struct Shadow<'a> {
     origins: Vec<Value>,
     /// For an origin that is the greatest of others, those others.
     parts: HashMap<Value, Vec<Value>>,
+    /// For the result of a check, the origin that marks the lanes which failed it.
+    verdicts: HashMap<Value, Value>,
     suspect_vars: Vec<bool>,
     /// Each variable's origin is in the variable with the same index here.
     twins: Vars,
@@ -85,7 +109,8 @@ impl Shadow<'_> {
         let twins = |vars: Vars| Vars { first: self.twins.first + vars.first, ..vars };
         let origin = match inst.kind {
             Kind::Pure(Op::Taint) => {
-                let origin = self.greatest(&[self.of(inst.args[0]), inst.args[1]]);
+                let mark = self.verdicts.get(&inst.args[1]).copied().unwrap_or(inst.args[1]);
+                let origin = self.greatest(&[self.of(inst.args[0]), mark]);
                 (inst.kind, inst.args) = (Kind::Pure(Op::Copy), vec![inst.args[0]]);
                 origin
             }
@@ -142,24 +167,26 @@ impl Shadow<'_> {
                 }
                 origin
             }
-            (Op::SettleNan | Op::HalfToF | Op::FToHalf | Op::Copy, ..) => origins[0],
-            _ if self.nans => b.pure(Op::ForgetNan, &[self.greatest(&origins)]),
+            _ if self.nans && !keeps_nan(op) => b.pure(Op::ForgetNan, &[self.greatest(&origins)]),
             _ => self.greatest(&origins),
         }
     }
 
     fn track_nan(&mut self, inst: Inst, here: u32) {
         let b = self.b;
-        let (result, mut operands) = (inst.results[0], inst.args.clone());
-        let origins: Vec<_> = operands.iter().map(|&operand| self.of(operand)).collect();
+        let (results, args) = (inst.results.clone(), inst.args.clone());
+        let origins: Vec<_> = args.iter().map(|&arg| self.of(arg)).collect();
         b.append(inst);
+        // A double is a NaN if the float nearest to it is.
+        let float = |words: &[Value]| if let &[word] = words { word } else { b.pure(Op::F64ToF, words) };
+        let mut operands: Vec<_> = args.chunks(results.len()).map(float).collect();
         if let [x, y, z] = operands[..] {
             // Two operands can stand for three if a NaN among the last two is kept.
             operands = vec![x, b.pure(Op::Select, &[b.pure(Op::FNe, &[y, y]), y, z])];
         }
         let (last, others) = (operands[operands.len() - 1], self.greatest(&origins[1..]));
-        self.origins[result.index()] =
-            b.pure(Op::TrackNan, &[result, operands[0], last, origins[0], others, b.constant(here)]);
+        let origin = b.pure(Op::TrackNan, &[float(&results), operands[0], last, origins[0], others, b.constant(here)]);
+        results.iter().for_each(|result| self.origins[result.index()] = origin);
     }
 
     fn watch(&mut self, mut inst: Inst) {
@@ -176,6 +203,9 @@ impl Shadow<'_> {
 
         let new: Vec<_> = (0..=carried_results).map(|_| self.b.fresh()).collect();
         let (made, carried) = inst.results.split_at(inst.results.len() - carried_results);
+        if matches!(effect, Effect::Check(_) | Effect::CheckAttributes) {
+            self.verdicts.insert(made[0], new[0]);
+        }
         made.iter().for_each(|result| self.origins[result.index()] = new[carried_results]);
         carried.iter().zip(&new).for_each(|(result, &origin)| self.origins[result.index()] = origin);
         inst.results.extend(new);

@@ -79,8 +79,10 @@ impl<'a> Translator<'a> {
         let op = self.it.op;
         let rounding =
             self.module.decoration(self.it.result, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32);
-        if let Some(mode) = rounding.filter(|&mode| mode != FPRoundingMode::RTE) {
-            return Err(self.it.unsupported(format!("the rounding mode {mode:?}")));
+        match rounding {
+            None | Some(FPRoundingMode::RTE) => {}
+            Some(FPRoundingMode::RTZ) if op == Op::FConvert => return self.convert_toward_zero().map(|()| true),
+            Some(mode) => return Err(self.it.unsupported(format!("the rounding mode {mode:?}"))),
         }
         if let Some((reading, formula)) = binary(op) {
             return self.each(0, [reading; 2], |_, [a, b]| formula(a, b)).map(|()| true);
@@ -124,6 +126,20 @@ impl<'a> Translator<'a> {
         self.each(first, [Float; 3], |_, nums| {
             let [a, b, c] = if half { nums.map(|num| num.to(Scalar::Float(64))) } else { nums };
             a.apply(a.sized([Lane::Fma, Lane::Fma64]), &[b, c], a.ty)
+        })
+    }
+
+    /// Rounds to nearest, and steps back where that went away from zero.
+    fn convert_toward_zero(&mut self) -> Result<()> {
+        let ty = self.result_component()?;
+        if !matches!(ty, Scalar::Float(16 | 32)) {
+            return self.each(0, [Float], |_, [a]| a);
+        }
+        self.each(0, [Float], |t, [a]| {
+            let bits = t.as_uint(a.stored_as(ty)[0]);
+            let value = |bits: Num<'a>| Num::of(t.b, ty, bits.words());
+            let magnitude = |num: Num<'a>| num.to(Scalar::Float(64)).abs();
+            magnitude(a).below(magnitude(value(bits))).pick(value(bits - bits.lit(1)), value(bits))
         })
     }
 
@@ -204,7 +220,7 @@ impl<'a> Translator<'a> {
         let end = (1u128 << (bits - u32::from(signed))) as f64;
         self.each(0, [Float], |t, [a]| {
             let fits = a.lit(if signed { -end } else { 0.0 }).at_most(a.trunc()) & a.below(a.lit(end));
-            t.poison(a.to(ty), !fits, "a float that its integer type cannot hold")
+            t.poison(a.to(ty), !fits, "converting a float that its integer type cannot hold")
         })
     }
 }

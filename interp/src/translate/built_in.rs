@@ -58,7 +58,10 @@ impl<'a> Translator<'a> {
             }
             SubgroupSize => vec![self.uint(subgroup)],
             NumSubgroups => vec![self.uint(group.iter().product::<u32>().div_ceil(subgroup))],
-            SubgroupId => vec![self.derived(LocalInvocationIndex)?[0] >> subgroup.ilog2()],
+            SubgroupId => {
+                self.signature.cooperates = true;
+                vec![self.derived(LocalInvocationIndex)?[0] >> subgroup.ilog2()]
+            }
             SubgroupLocalInvocationId => vec![self.subgroup_lane()],
             SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
                 let (lane, wide) = (self.subgroup_lane(), self.uint(0).to(ULONG));

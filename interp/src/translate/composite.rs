@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use spirv::Op;
-use spvray_module::{Form, Result, Scalar, Shape};
+use spvray_module::{Form, Instruction, Result, Scalar, Shape};
 
 use super::Translator;
 use super::values::{As, Data};
@@ -21,7 +21,15 @@ impl<'a> Translator<'a> {
             }
             Op::AssumeTrueKHR => return Ok(true),
             Op::CopyLogical => self.data(0)?.words.to_vec(),
-            Op::Undef => vec![self.undefined(Cause::Poison("OpUndef")); self.result_shape()?.size as usize / 4],
+            Op::Undef => {
+                let returned = |next: Instruction| next.op == Op::ReturnValue && next.operands == [it.result.0];
+                let in_function = !self.scopes.is_empty();
+                let what = match in_function && returned(self.module.instruction(it.index + 1)) {
+                    true => "a function that ends without returning a value",
+                    false => "OpUndef",
+                };
+                vec![self.undefined(Cause::Poison(what)); self.result_shape()?.size as usize / 4]
+            }
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite | Op::SampledImage => {
                 let (mut words, size) = (Vec::new(), self.result_shape()?.size as usize);
                 for position in 0..it.operands.len() {

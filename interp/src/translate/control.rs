@@ -176,9 +176,10 @@ impl<'a> Translator<'a> {
 
     pub(super) fn barrier(&mut self) -> Result<()> {
         let semantics = MemorySemantics::from_bits_truncate(self.constant(self.it.operands.len() - 1)?);
-        if semantics.intersects(
-            MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY | MemorySemantics::WORKGROUP_MEMORY,
-        ) {
+        // A control barrier orders workgroup memory by itself, with no help from atomics.
+        let mut fenced = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        fenced.set(MemorySemantics::WORKGROUP_MEMORY, self.it.op == Op::MemoryBarrier);
+        if semantics.intersects(fenced) {
             self.fence(false);
         }
         if self.it.op == Op::ControlBarrier {

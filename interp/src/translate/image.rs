@@ -69,6 +69,9 @@ impl<'a> Translator<'a> {
         if ty.multisampled {
             return Err(self.it.unsupported("a multisampled image"));
         }
+        if ty.dim == Dim::DimSubpassData {
+            return Err(self.it.unsupported("an input attachment"));
+        }
         Ok((image.words.to_vec(), ty))
     }
 

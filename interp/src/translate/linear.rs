@@ -42,6 +42,7 @@ impl<'a> Translator<'a> {
             Op::VectorTimesMatrix | Op::Dot => product(transpose(&self.matrix(0)?), self.matrix(1)?, self)?,
             Op::OuterProduct => product(self.matrix(0)?, transpose(&self.matrix(1)?), self)?,
             Op::SDot | Op::UDot | Op::SUDot => vec![self.integer_dot()?],
+            Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => vec![self.saturating_dot()?],
             _ => return Ok(false),
         };
         self.define_nums(&nums).map(|()| true)
@@ -66,7 +67,23 @@ impl<'a> Translator<'a> {
             };
             Ok(nums.into_iter().map(|num| num.to(Scalar::Int(64))).collect())
         };
-        Ok(dot(&operand(0, op != Op::UDot)?, &operand(1, op == Op::SDot)?))
+        let left = operand(0, !matches!(op, Op::UDot | Op::UDotAccSat))?;
+        Ok(dot(&left, &operand(1, matches!(op, Op::SDot | Op::SDotAccSat))?))
+    }
+
+    fn saturating_dot(&mut self) -> Result<Num<'a>> {
+        let (signed, spare) = (self.it.op != Op::UDotAccSat, 64 - self.result_component()?.bits());
+        let start = self.num(2, if signed { As::Signed } else { As::Unsigned })?.to(Scalar::Int(64)).signed(signed);
+        let dot = self.integer_dot()?.signed(signed);
+        let sum = start + dot;
+        let greatest = sum.with_bits(u64::MAX >> (spare + u32::from(signed)));
+        Ok(match signed {
+            true => {
+                let wrapped = ((start ^ sum) & (dot ^ sum)).is_negative();
+                wrapped.pick(start.is_negative().pick(!greatest, greatest), sum.min(greatest).max(!greatest))
+            }
+            false => sum.below(start).pick(greatest, sum.min(greatest)),
+        })
     }
 }
 

@@ -52,6 +52,7 @@ struct Translator<'a> {
     /// The call that the current function is being inlined for.
     caller: Option<SiteId>,
     globals: HashMap<Id, Val>,
+    parameters: HashMap<Id, Instruction<'a>>,
     /// The functions being inlined, outermost first, each with the values it has defined.
     scopes: Vec<(Id, HashMap<Id, Val>)>,
     /// The block through which every invocation leaves, so that it always hands its payload back.
@@ -90,6 +91,7 @@ pub fn translate(shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowerin
         it: module.instruction(shader.entry.instruction),
         caller: None,
         globals: HashMap::new(),
+        parameters: variables::parameters(module),
         scopes: Vec::new(),
         exit: b.label(),
         query_count: 0,
@@ -154,10 +156,16 @@ impl<'a> Translator<'a> {
         ];
         match self.it.op {
             Op::FunctionCall => self.call(),
-            Op::ExtInst => self.extended(),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(),
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(),
             Op::ReadClockKHR => self.define_words(self.b.effect(Effect::Clock, &[], 2)),
             Op::IsHelperInvocationEXT => self.define_words(vec![self.b.constant(0)]),
+            Op::DemoteToHelperInvocation => {
+                // With no derivatives to help with, it might as well end. The rest of its block is never reached.
+                self.b.mark(Kind::Exit);
+                self.b.mark(Kind::Label(self.b.label()));
+                Ok(())
+            }
             op => {
                 for family in families {
                     if family(self)? {

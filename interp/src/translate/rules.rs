@@ -7,7 +7,7 @@ use spvray_module::Shape;
 use super::Translator;
 use super::num::Num;
 use crate::Checks;
-use crate::check::Cause;
+use crate::check::{Cause, Lack};
 use crate::ir::{Effect, Rule, Value};
 use crate::ops::Op;
 
@@ -32,8 +32,8 @@ impl<'a> Translator<'a> {
     }
 
     /// The origins of the words of a variable that nothing has written.
-    pub(super) fn unwritten(&mut self, variable: &Arc<(String, Arc<Shape>)>) -> Vec<Value> {
-        let origin = |word| self.origin(Cause::Unwritten { variable: variable.clone(), word: Some(word) });
+    pub(super) fn unwritten(&mut self, variable: &Arc<(String, Arc<Shape>)>, lack: Lack) -> Vec<Value> {
+        let origin = |word| self.origin(Cause::Unwritten { variable: variable.clone(), word: Some(word), lack });
         let origins: Vec<_> = (0..variable.1.size / 4).map(origin).collect();
         origins.into_iter().map(|origin| self.b.constant(origin)).collect()
     }

@@ -1,14 +1,15 @@
 //! Gives each variable a home, and connects an entry point's inputs and outputs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
-use spvray_module::{DescriptorCount, Form, Id, Packing, Result, Shape, Type, Variable};
+use spvray_module::{DescriptorCount, Form, Id, Instruction, Module, Packing, Result, Shape, Type, Variable};
 
 use super::Translator;
 use super::pointer::{Place, Pointer};
 use super::values::Val;
-use crate::check::{Cause, Declared};
+use crate::check::{Cause, Declared, Lack};
 use crate::ir::{Channel, Effect, QueryOp, Space, Value, Vars};
 
 const MAX_QUERIES: u32 = 256;
@@ -29,7 +30,14 @@ impl Translator<'_> {
         }
         // If several are incoming, the one that is used must be the one that counts.
         variables.sort_by_key(|variable| variable.used);
-        for variable in variables.iter().filter(|variable| variable.used || is_ray_data(variable.class)) {
+        // An unused block of workgroup memory still zeroes those that alias it.
+        let (module, compute) = (self.module, self.stage() == ExecutionModel::GLCompute);
+        let zeroes = |variable: &Variable| {
+            compute
+                && variable.class == StorageClass::Workgroup
+                && module.instruction(variable.instruction).operands.len() > 1
+        };
+        for variable in variables.iter().filter(|it| it.used || is_ray_data(it.class) || zeroes(it)) {
             self.enter(self.module.instruction(variable.instruction))?;
             let pointer = self.global(variable)?;
             self.define(Val::Pointer(pointer));
@@ -84,7 +92,11 @@ impl Translator<'_> {
         self.require_stage(&[ExecutionModel::GLCompute])?;
         self.signature.cooperates = true;
         let zeroed = self.it.operands.len() > 1;
-        let origin = if zeroed { 0 } else { self.origin(Cause::Unwritten { variable: variable.clone(), word: None }) };
+        let origin = if zeroed {
+            0
+        } else {
+            self.origin(Cause::Unwritten { variable: variable.clone(), word: None, lack: Lack::NeverWritten })
+        };
         let origins = &mut self.signature.workgroup_origins;
         // Blocks with an explicit layout all alias.
         let start = if self.workgroup_packing == Packing::Explicit { 0 } else { origins.len() };
@@ -111,7 +123,11 @@ impl Translator<'_> {
             }
             (StorageClass::HitAttributeKHR, stage) => {
                 self.signature.attributes = declared();
-                if stage == IntersectionKHR { None } else { receive(Channel::Attributes, &self.unwritten(named)) }
+                if stage == IntersectionKHR {
+                    None
+                } else {
+                    receive(Channel::Attributes, &self.unwritten(named, Lack::NotInHit))
+                }
             }
             (class @ (StorageClass::Input | StorageClass::Output), Fragment) if variable.built_in.is_none() => {
                 let location = variable.location.ok_or_else(|| self.it.invalid("this variable has no Location"))?;
@@ -141,9 +157,13 @@ impl Translator<'_> {
             return Err(it.invalid("a variable's type must be a pointer"));
         };
         let shape = self.value_shape(pointee)?;
-        let name = self.module.name_of(it.result).map_or_else(|| it.result.to_string(), String::from);
+        // glslang passes each argument in a variable of its own making, which the user knows as the parameter.
+        let unnamed = self.module.name_of(it.result) == Some("param") && it.operands.len() == 1;
+        self.it = self.parameters.get(&it.result).copied().filter(|_| unnamed).unwrap_or(it);
+        let name = self.module.name_of(self.it.result).map_or_else(|| it.result.to_string(), String::from);
         let named = Arc::new((name, shape.clone()));
         let place = Place::local(self.local(&named, None)?, None);
+        self.it = it;
         self.define(Val::Pointer(Pointer { shape, class, place, variable: Some(named), id: it.result }));
         Ok(())
     }
@@ -154,7 +174,11 @@ impl Translator<'_> {
         let mut words = match incoming {
             Some(words) => words,
             None if self.it.operands.len() > 1 => self.data(1)?.words.to_vec(),
-            None => self.unwritten(variable).into_iter().map(|origin| self.taint(b.constant(0), origin)).collect(),
+            None => self
+                .unwritten(variable, Lack::NeverWritten)
+                .into_iter()
+                .map(|origin| self.taint(b.constant(0), origin))
+                .collect(),
         };
         if words.len() != shape.size as usize / 4 {
             return Err(self.it.invalid("the initializer has another type than the variable"));
@@ -201,6 +225,15 @@ impl Translator<'_> {
             })
         })
     }
+}
+
+/// For each id that is passed to a function, the parameter that it goes to.
+pub fn parameters(module: &Module) -> HashMap<Id, Instruction<'_>> {
+    let pairs = |call: Instruction| -> Option<Vec<_>> {
+        let parameters = module.function(call.id(0).ok()?)?.parameters.iter().filter_map(|&id| module.definition(id));
+        Some(call.rest(1).iter().copied().map(Id).zip(parameters).collect())
+    };
+    module.instructions().filter(|it| it.op == Op::FunctionCall).filter_map(pairs).flatten().collect()
 }
 
 fn is_ray_data(class: StorageClass) -> bool {

@@ -2,6 +2,11 @@
 
 #include "surface.glsl"
 
+// Where the hit records of shadow rays start. They need their own if any-hit shaders run, since their payload differs.
+#ifndef SHADOW_RECORDS
+#define SHADOW_RECORDS 0
+#endif
+
 layout(location = 0) rayPayloadEXT Surface surface;
 layout(location = 1) rayPayloadEXT bool blocked;
 
@@ -18,7 +23,7 @@ bool trace(vec3 origin, vec3 direction) {
 bool is_clear(vec3 origin, vec3 direction, float reach) {
     blocked = true;
     uint flags = gl_RayFlagsTerminateOnFirstHitEXT | gl_RayFlagsSkipClosestHitShaderEXT;
-    traceRayEXT(scene, flags, 0xff, 0, 0, 1, origin, 0.0, direction, reach, 1);
+    traceRayEXT(scene, flags, 0xff, SHADOW_RECORDS, 0, 1, origin, 0.0, direction, reach, 1);
     return !blocked;
 }
 

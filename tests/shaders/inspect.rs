@@ -1,0 +1,35 @@
+//! `spvray inspect`.
+
+use serde_json::Value;
+
+use crate::cases::{self, Form, Jobs};
+
+fn inspect(arguments: &[&str]) -> (i32, String) {
+    Jobs::write(&cases::read("inspect.cases"), Form::Legal).spvray(&[&["inspect"], arguments].concat())
+}
+
+#[test]
+fn bindings_layouts_and_payloads_are_listed() {
+    let (status, text) = inspect(&["module-1/paint.rchit"]);
+    assert_eq!(status, 0, "{text}");
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn offsets_follow_std140() {
+    let report: Value = serde_json::from_str(&inspect(&["module-1/paint.rchit", "--json"]).1).unwrap();
+    let variables = report["entry_points"][0]["variables"].as_array().unwrap();
+    let members = variables.iter().find(|variable| variable["name"] == "world").unwrap()["members"].as_array().unwrap();
+    let offsets = members.iter().map(|member| (member["path"].as_str().unwrap(), member["offset"].as_u64().unwrap()));
+    assert_eq!(
+        Vec::from_iter(offsets),
+        [("time", 0), ("view", 16), ("lamps", 64), ("lamps[0].at", 64), ("lamps[0].power", 76), ("weights", 96)]
+    );
+}
+
+#[test]
+fn hit_objects_are_refused_by_name() {
+    let (status, text) = inspect(&["module-1/reorder.rgen"]);
+    assert_eq!(status, 2);
+    assert!(text.contains("ShaderInvocationReorderNV (hit objects) is not supported"), "{text}");
+}

@@ -1,0 +1,8 @@
+//! Small shaders of our own, run through the command: what they compute, and what spvray says of their faults.
+#![cfg(feature = "glsl")]
+
+mod cases;
+mod faults;
+mod inspect;
+mod language;
+mod support;
