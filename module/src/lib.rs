@@ -6,6 +6,7 @@
 //! instruction came from. This crate runs nothing and opens no file.
 
 mod declaration;
+mod debug_info;
 mod decode;
 mod error;
 mod instruction;
@@ -17,6 +18,7 @@ mod source;
 mod text;
 mod types;
 
+pub use debug_info::Declaration;
 pub use error::{Error, Result};
 pub use instruction::{Id, Instruction};
 pub use interface::{DescriptorCount, DescriptorKind, Slot, Variable};

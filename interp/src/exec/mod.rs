@@ -62,7 +62,7 @@ pub struct Wave<'a> {
     spare_words: Vec<Words>,
     watch: Watch,
     report: Report,
-    recorder: record::Recorder,
+    recorder: record::Recorder<'a>,
     variations: vary::Variations,
 }
 
@@ -228,7 +228,7 @@ impl<'a> Wave<'a> {
             Effect::Check(rule) => self.check(frame, action, rule, mask),
             Effect::CheckAttributes => self.check_attributes(frame, action, mask, call),
             Effect::Decide => {}
-            Effect::Observe(probe) => self.observe(frame, action, probe, mask)?,
+            Effect::Observe(probe) => self.count(frame, action, probe, mask),
             Effect::Vary(draw) => self.vary(frame, action, *draw, mask),
         }
         Ok(mask)

@@ -15,7 +15,7 @@ use crate::program::Action;
 /// One query variable, in every lane.
 #[derive(Default)]
 pub struct Queries<'a> {
-    rays: Rays<'a>,
+    pub rays: Rays<'a>,
     initialised: Mask,
     /// The last Proceed returned true.
     at_candidate: Mask,

@@ -43,6 +43,9 @@ impl Wave<'_> {
         if records.is_some_and(|records| records.table.stride == 0) {
             *indices = Register::ZERO;
         }
+        if self.records(mask) {
+            self.record_lookup(wanted, indices);
+        }
         let mut chosen: Vec<(Handle<Shader>, Mask)> = Vec::new();
         for (index, lanes) in indices.groups(self.level, mask) {
             let table = || records.map_or(String::new(), |records| format!(" `{}`", records.table.name));

@@ -141,12 +141,18 @@ impl<'a> Wave<'a> {
             if searching.is_empty() {
                 break;
             }
+            if self.records(searching) {
+                self.record_candidate(&call.rays().rays);
+            }
             let triangles = call.rays().triangles(searching);
             self.run_stage(AnyHitKHR, triangles, None, call)?;
             call.rays().confirm(triangles);
             self.run_stage(IntersectionKHR, searching - triangles, None, call)?;
         }
         let traversal = call.rays();
+        if self.records(mask) {
+            self.record_closest(&traversal.rays);
+        }
         std::mem::swap(&mut traversal.reported, &mut traversal.committed);
         let Rays { cursors, hits, .. } = &mut traversal.rays;
         let hit = mask.such_that(|lane| cursors[lane].committed().map(|&closest| hits[lane] = closest).is_some());

@@ -97,7 +97,10 @@ impl<'a> Wave<'a> {
     /// Starts a shader for the trace, call or report at `spot`.
     pub(super) fn start(&mut self, shader: Handle<Shader>, mask: Mask, spot: Spot, call: &mut Call<'_, 'a>) -> Flow {
         self.stack.push(spot);
-        let flow = self.invoke(shader, mask, call);
+        let flow = match self.records(mask) {
+            true => self.invoke_recorded(shader, mask, call),
+            false => self.invoke(shader, mask, call),
+        };
         self.stack.pop();
         flow
     }

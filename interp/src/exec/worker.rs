@@ -12,7 +12,7 @@ use crate::memory::Cells;
 pub struct Worker<'a> {
     pub(super) launch: &'a Launch<'a>,
     pub(super) waves: Vec<Wave<'a>>,
-    workgroup: Workgroup,
+    pub(super) workgroup: Workgroup,
 }
 
 /// Workgroup memory, and the origin of each of its words.
@@ -43,7 +43,10 @@ impl<'a> Worker<'a> {
             (wave.steps, wave.clock, wave.watch) = Default::default();
         }
         let mut report = Report { halted: self.take_turns().is_err(), ..Report::default() };
-        self.waves.iter_mut().for_each(|wave| wave.finish(&mut report));
+        for wave in &mut self.waves {
+            wave.finish(&mut report);
+            report.reached.append(&mut wave.recorder.reached);
+        }
         report.accesses.sort_by_key(|accesses| accesses.epoch);
         report
     }

@@ -1,22 +1,176 @@
 //! Watches invocations: the record of one, and the coverage of all.
+//!
+//! [`record`] runs one invocation on the ordinary engine, with its shaders lowered to hold `probe`s. The hooks in
+//! `exec::record` write a `tape`, which `tell` reads as a `story` of rays, and a `timeline` of lines and variables.
+//! Nothing runs after that, so a debugger moves backwards as easily as forwards.
 
-/// What an `Effect::Observe` tells.
-#[derive(Debug)]
-pub(crate) enum Probe {}
+mod coverage;
+mod history;
+mod past;
+mod probe;
+mod scenery;
+mod story;
+mod tape;
+mod tell;
+mod timeline;
+mod value;
 
-/// What the waves of one task reached.
-#[derive(Default)]
-pub(crate) struct Reached {}
+use std::sync::Arc;
 
-#[derive(Clone, Debug, Default)]
-pub struct Coverage {}
+use spirv::{Capability, Decoration, Op, StorageClass};
+use spvray_job::{Dispatch, Job, Stages, Step};
+use spvray_module::{Id, Instruction, Type};
 
-impl Reached {
-    pub fn is_empty(&self) -> bool {
-        true
+pub(crate) use self::coverage::{Counter, Reached, starts_stretch};
+pub use self::coverage::{Coverage, FileCoverage};
+use self::past::Past;
+pub(crate) use self::past::{Span, Word, span_at, word_at};
+pub use self::probe::VariableKind;
+pub(crate) use self::probe::{Holder, Mark, Probe, Symbol};
+pub use self::scenery::{Bystander, Remedy, Scenery};
+pub use self::story::*;
+pub use self::tape::MAX_RECORD_BYTES;
+pub(crate) use self::tape::{Entry, Sent, Stored, Tape, Words};
+use self::tell::{Context, Teller};
+pub use self::timeline::{Frame, Stop, StopKind, Timeline, Variable};
+pub(crate) use self::value::Home;
+pub use self::value::Value;
+use crate::exec::Worker;
+use crate::launch::Launch;
+use crate::passes::Purpose;
+use crate::{Error, Finding, Machine, Options, Progress, Region, Result};
+
+/// What to record.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Target {
+    pub launch_id: [u32; 3],
+    /// Counting from 0. By default the last that can trace rays, or else the last.
+    pub dispatch: Option<usize>,
+    /// Whether to make a [`Timeline`].
+    pub stepping: bool,
+}
+
+pub struct Record {
+    pub launch_id: [u32; 3],
+    pub launch_size: [u32; 3],
+    pub dispatch: usize,
+    pub pipeline: String,
+    /// How many other invocations ran with it, as its workgroup or subgroup.
+    pub companions: u64,
+    pub run: Run,
+    /// The invocation's own, each time that it met one.
+    pub findings: Vec<Finding>,
+    /// Those of the scene, of the bindings and of earlier dispatches.
+    pub earlier_findings: Vec<Finding>,
+    pub printed: Vec<String>,
+    /// Whether it was stopped at [`MAX_RECORD_BYTES`].
+    pub cut: bool,
+    /// Whether it was stopped, at that limit or at the step budget.
+    pub halted: bool,
+    pub scenery: Scenery,
+    pub timeline: Option<Timeline>,
+}
+
+impl Record {
+    /// All that happened, with each trace before the events of the shaders that it ran.
+    pub fn events(&self) -> Vec<&Event> {
+        self.run.all_events()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.events().into_iter().filter_map(Event::path)
     }
 }
 
-impl Coverage {
-    pub(crate) fn add(&mut self, _launch: &crate::launch::Launch, _reached: Reached) {}
+/// Runs a job up to a dispatch, and then one invocation of that, with those that it cooperates with.
+pub fn record(job: &Job, options: &Options, target: Target, progress: Progress) -> Result<Record> {
+    let (Target { launch_id, stepping, .. }, (number, dispatch)) = (target, choose(job, target.dispatch)?);
+    let refuse = |cause| Error::Dispatch { place: dispatch.place.clone(), cause };
+    let mut machine = Machine::new(job, options)?;
+    let region = Some(Region { origin: [launch_id[0], launch_id[1]], size: [1, 1] });
+    let prepared = machine.prepare_for(Purpose::Record, Options { region, ..options.clone() })?;
+    let launch_size = Launch::new(&prepared, &machine.memory, dispatch, number)?.grid.size;
+    if (0..3).any(|axis| launch_id[axis] >= launch_size[axis]) {
+        let ([x, y, z], [width, height, depth]) = (launch_id, launch_size);
+        let size = format!("{width} × {height} × {depth}");
+        return Err(refuse(format!("the launch ID {x},{y},{z} is outside dispatch {number}, whose size is {size}")));
+    }
+    let before = |step: &&Step| !matches!(step, Step::Dispatch(other) if std::ptr::eq(other, dispatch));
+    for step in job.steps.iter().take_while(before).filter(|step| !matches!(step, Step::Expect(_))) {
+        machine.step(step, progress)?;
+    }
+    if machine.outcome.halted {
+        let culprit = machine.outcome.dispatches.len() - 1;
+        return Err(refuse(format!("dispatch {number} is never reached: dispatch {culprit} runs out of steps")));
+    }
+
+    let launch = Launch::new(&prepared, &machine.memory, dispatch, number)?;
+    let (mut tape, report, workgroup) = machine.pool.install(|| Worker::record(&launch, launch_id, stepping));
+    let slots = launch.slots.iter().map(|slot| slot.iter().map(|it| past::describe(job, it)).collect()).collect();
+    let (cut, earlier_findings) = (report.halted && tape.is_full(), machine.outcome().findings);
+    drop(launch);
+
+    let (mut overwritten, mut cells) = (tape.overwritten, std::mem::take(&mut tape.clerk.cells));
+    overwritten.seal();
+    cells.seal();
+    let push_constants = dispatch.push_constants.bytes.clone();
+    let past = Arc::new(Past { memory: machine.memory, push_constants, workgroup, overwritten, cells, slots });
+    let scenery = Scenery::new(job, prepared.scenes.clone());
+    let finding = &|tally: &crate::check::Tally| tally.findings(&prepared);
+    let context = Context { job, scenery: &scenery, past: past.clone(), finding, dispatch: number, launch_id };
+    let mut teller = Teller::new(context, tape.entries);
+    let run = teller.run(&mut Vec::new(), None).expect("a tape starts with a shader");
+    Ok(Record {
+        launch_id,
+        launch_size,
+        dispatch: number,
+        pipeline: job.pipelines[dispatch.pipeline].name.clone(),
+        companions: report.invocations - 1,
+        run,
+        findings: teller.findings,
+        earlier_findings,
+        printed: teller.printed,
+        cut,
+        halted: report.halted,
+        scenery,
+        timeline: tape.clerk.finish(job, past),
+    })
+}
+
+fn choose(job: &Job, wanted: Option<usize>) -> Result<(usize, &Dispatch)> {
+    let all: Vec<_> = job.dispatches().collect();
+    let traces = |dispatch: &&Dispatch| match job.pipelines[dispatch.pipeline].stages {
+        Stages::RayTracing { .. } => true,
+        Stages::Compute(shader) | Stages::Fragment(shader) => {
+            job.shaders[shader].module.capabilities().contains(&Capability::RayQueryKHR)
+        }
+    };
+    let number = wanted.or_else(|| all.iter().rposition(traces)).unwrap_or(all.len().saturating_sub(1));
+    all.get(number).map(|&dispatch| (number, dispatch)).ok_or_else(|| {
+        let cause = match all.len() {
+            0 => "the job has none".into(),
+            count => format!("the job's last is dispatch {}", count - 1),
+        };
+        Error::Dispatch { place: format!("there is no dispatch {number}"), cause }
+    })
+}
+
+/// The payload or callable data of a trace or call, which NV and provisional modules name by its `Location`.
+pub(crate) fn sent_variable(it: Instruction) -> Option<Id> {
+    use StorageClass::*;
+    let (position, classes) = match it.op {
+        Op::TraceRayKHR | Op::TraceNV => (10, [RayPayloadKHR, IncomingRayPayloadKHR]),
+        Op::ExecuteCallableKHR | Op::ExecuteCallableNV => (1, [CallableDataKHR, IncomingCallableDataKHR]),
+        _ => return None,
+    };
+    let (module, id) = (it.module, it.id(position).ok()?);
+    if let Some(Type::Pointer { .. }) = module.ty(module.definition(id)?.result_type) {
+        return Some(id);
+    }
+    let location = Some(module.constant(id)? as u32);
+    let located = |class: StorageClass| {
+        let mut variables = module.globals().filter(|it| it.op == Op::Variable && it.operands[0] == class as u32);
+        variables.find(|it| module.decoration(it.result, Decoration::Location) == location).map(|it| it.result)
+    };
+    classes.into_iter().find_map(located)
 }

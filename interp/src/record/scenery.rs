@@ -1,0 +1,138 @@
+//! The scenes that a record's rays went through, and where things stand when a ray crosses none of them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::{Affine3A, Vec3};
+use spvray_accel::{Blas, Hit, Instance, Ray, Tlas};
+use spvray_job::{Job, Transform};
+
+use super::story::{Path, Primitive};
+
+/// The most instances that [`Scenery::bystanders`] returns.
+const MAX_BYSTANDERS: usize = 3;
+
+pub struct Scenery {
+    scenes: Arc<[Tlas]>,
+    /// Each top level's name, and that of each of its instances' meshes.
+    names: Vec<(String, Vec<Arc<str>>)>,
+}
+
+/// An instance that a ray's line does not cross.
+#[derive(Clone, Debug)]
+pub struct Bystander {
+    pub instance: u32,
+    pub mesh: Arc<str>,
+    pub transform: Transform,
+    /// The least and greatest corner in world space. `None` if it is inactive, or has no primitive.
+    pub bounds: Option<[[f32; 3]; 2]>,
+    /// A change with which the ray would cross it, and the `t` of that.
+    pub remedy: Option<(Remedy, f32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// The transform's twelve numbers are read as four columns of three.
+    ReadByColumns,
+    /// The transform's first three columns are transposed.
+    Transpose,
+    /// The ray points the other way.
+    Reverse,
+}
+
+impl Scenery {
+    pub(super) fn new(job: &Job, scenes: Arc<[Tlas]>) -> Self {
+        let meshes: Vec<Arc<str>> = job.bottom_levels.iter().map(|level| level.name.as_str().into()).collect();
+        let mesh =
+            |it: &spvray_job::Instance| it.bottom_level.map_or_else(Arc::default, |at| meshes[at.index()].clone());
+        let names = job.top_levels.iter().map(|top| (top.name.clone(), top.instances.iter().map(mesh).collect()));
+        Self { scenes, names: names.collect() }
+    }
+
+    pub fn name(&self, scene: usize) -> &str {
+        &self.names[scene].0
+    }
+
+    pub fn scene(&self, scene: usize) -> &Tlas {
+        &self.scenes[scene]
+    }
+
+    pub(super) fn primitive(&self, scene: Option<usize>, hit: Hit) -> Primitive {
+        let scene = scene.expect("a ray meets primitives only in a scene");
+        let &Instance { custom_index, mask, sbt_offset, flags, .. } = self.scenes[scene].instance(hit.instance);
+        Primitive {
+            hit,
+            mesh: self.names[scene].1[hit.instance as usize].clone(),
+            custom_index,
+            mask,
+            sbt_offset,
+            flags,
+        }
+    }
+
+    /// For a ray whose line crosses nothing, the instances most likely to have been meant: those that a common mistake
+    /// would have moved off it, and then those nearest to its direction.
+    pub fn bystanders(&self, path: &Path) -> Vec<Bystander> {
+        let crosses_nothing = path.hit.is_none() && path.candidates.is_empty() && path.unseen.is_empty();
+        let Some(scene) = path.scene.filter(|_| crosses_nothing) else { return Vec::new() };
+        let (tlas, ray) = (&self.scenes[scene], &path.ray);
+        let mut remedies = HashMap::new();
+        let reversed = Ray { direction: ray.direction.map(|component| -component), ..*ray };
+        let trials = [
+            (Remedy::ReadByColumns, moved(tlas, by_columns).survey(ray)),
+            (Remedy::Transpose, moved(tlas, transposed).survey(ray)),
+            (Remedy::Reverse, tlas.survey(&reversed)),
+        ];
+        for (remedy, crossings) in trials {
+            crossings.iter().for_each(|it| _ = remedies.entry(it.hit.instance).or_insert((remedy, it.hit.t)));
+        }
+        let mut extents = HashMap::new();
+        let bystander = |(instance, index): (&Instance, u32)| {
+            let extent =
+                instance.blas.as_ref().and_then(|it| *extents.entry(Arc::as_ptr(it)).or_insert_with(|| extent(it)));
+            Bystander {
+                instance: index,
+                mesh: self.names[scene].1[index as usize].clone(),
+                transform: instance.transform,
+                bounds: extent.and_then(|extent| placed(extent, &instance.transform)),
+                remedy: remedies.get(&index).copied(),
+            }
+        };
+        let mut all: Vec<_> = tlas.instances().iter().zip(0..).map(bystander).collect();
+        let angle = |it: &Bystander| {
+            let towards = |[min, max]: [[f32; 3]; 2]| Vec3::from(min).midpoint(max.into()) - Vec3::from(ray.origin);
+            it.bounds.map_or(0.0, |bounds| -towards(bounds).normalize_or_zero().dot(ray.direction.into()))
+        };
+        all.sort_by(|a, b| b.remedy.is_some().cmp(&a.remedy.is_some()).then(angle(a).total_cmp(&angle(b))));
+        all.truncate(MAX_BYSTANDERS);
+        all
+    }
+}
+
+fn moved(tlas: &Tlas, change: fn(&Transform) -> Transform) -> Tlas {
+    Tlas::build(tlas.instances().iter().map(|it| Instance { transform: change(&it.transform), ..it.clone() }).collect())
+}
+
+fn by_columns(transform: &Transform) -> Transform {
+    [0, 1, 2].map(|row| [0, 1, 2, 3].map(|column| transform.as_flattened()[3 * column + row]))
+}
+
+fn transposed(transform: &Transform) -> Transform {
+    [0, 1, 2].map(|row| [transform[0][row], transform[1][row], transform[2][row], transform[row][3]])
+}
+
+fn bounds(points: impl Iterator<Item = Vec3>) -> Option<[[f32; 3]; 2]> {
+    let each = points.filter(|point| !point.is_nan()).map(|point| [point; 2]);
+    each.reduce(|[min, max], [point, _]| [min.min(point), max.max(point)]).map(|corners| corners.map(Vec3::into))
+}
+
+fn extent(blas: &Blas) -> Option<[[f32; 3]; 2]> {
+    let points = blas.geometries().iter().flat_map(|it| [it.triangles().as_flattened(), it.boxes().as_flattened()]);
+    bounds(points.flatten().map(|&point| point.into()))
+}
+
+fn placed(extent: [[f32; 3]; 2], transform: &Transform) -> Option<[[f32; 3]; 2]> {
+    let to_world = Affine3A::from_cols_array_2d(&[0, 1, 2, 3].map(|column| transform.map(|row| row[column])));
+    let corner = |corner: usize| Vec3::from([0, 1, 2].map(|axis| extent[corner >> axis & 1][axis]));
+    bounds((0..8).map(|index| to_world.transform_point3(corner(index))))
+}
