@@ -3,7 +3,7 @@
 /// The number of stops that had been passed. At stop `n`, what happened up to time `n` has happened.
 pub type Time = u32;
 
-/// Filled in the order of time, then [sealed](Self::seal), then read.
+/// Filled in the order of time, then [sealed](Self::sealed), then read.
 pub struct History<K, V>(Vec<(K, Time, V)>);
 
 impl<K, V> Default for History<K, V> {
@@ -21,8 +21,9 @@ impl<K: Ord + Copy, V> History<K, V> {
         size_of_val(self.0.as_slice())
     }
 
-    pub fn seal(&mut self) {
+    pub fn sealed(mut self) -> Self {
         self.0.sort_by_key(|&(key, ..)| key);
+        self
     }
 
     fn split(&self, key: K, time: Time) -> usize {

@@ -84,75 +84,87 @@ impl Record {
 
 /// Runs a job up to a dispatch, and then one invocation of that, with those that it cooperates with.
 pub fn record(job: &Job, options: &Options, target: Target, progress: Progress) -> Result<Record> {
-    let (Target { launch_id, stepping, .. }, (number, dispatch)) = (target, choose(job, target.dispatch)?);
-    let refuse = |cause| Error::Dispatch { place: dispatch.place.clone(), cause };
-    let mut machine = Machine::new(job, options)?;
-    let region = Some(Region { origin: [launch_id[0], launch_id[1]], size: [1, 1] });
-    let prepared = machine.prepare_for(Purpose::Record, Options { region, ..options.clone() })?;
-    let launch_size = Launch::new(&prepared, &machine.memory, dispatch, number)?.grid.size;
-    if (0..3).any(|axis| launch_id[axis] >= launch_size[axis]) {
-        let ([x, y, z], [width, height, depth]) = (launch_id, launch_size);
-        let size = format!("{width} × {height} × {depth}");
-        return Err(refuse(format!("the launch ID {x},{y},{z} is outside dispatch {number}, whose size is {size}")));
-    }
-    let before = |step: &&Step| !matches!(step, Step::Dispatch(other) if std::ptr::eq(other, dispatch));
-    for step in job.steps.iter().take_while(before).filter(|step| !matches!(step, Step::Expect(_))) {
-        machine.step(step, progress)?;
-    }
-    if machine.outcome.halted {
-        let culprit = machine.outcome.dispatches.len() - 1;
-        return Err(refuse(format!("dispatch {number} is never reached: dispatch {culprit} runs out of steps")));
-    }
-
-    let launch = Launch::new(&prepared, &machine.memory, dispatch, number)?;
-    let (mut tape, report, workgroup) = machine.pool.install(|| Worker::record(&launch, launch_id, stepping));
-    let slots = launch.slots.iter().map(|slot| slot.iter().map(|it| past::describe(job, it)).collect()).collect();
-    let (cut, earlier_findings) = (report.halted && tape.is_full(), machine.outcome().findings);
-    drop(launch);
-
-    let (mut overwritten, mut cells) = (tape.overwritten, std::mem::take(&mut tape.clerk.cells));
-    overwritten.seal();
-    cells.seal();
-    let push_constants = dispatch.push_constants.bytes.clone();
-    let past = Arc::new(Past { memory: machine.memory, push_constants, workgroup, overwritten, cells, slots });
-    let scenery = Scenery::new(job, prepared.scenes.clone());
-    let finding = &|tally: &crate::check::Tally| tally.findings(&prepared);
-    let context = Context { job, scenery: &scenery, past: past.clone(), finding, dispatch: number, launch_id };
-    let mut teller = Teller::new(context, tape.entries);
-    let run = teller.run(&mut Vec::new(), None).expect("a tape starts with a shader");
-    Ok(Record {
-        launch_id,
-        launch_size,
-        dispatch: number,
-        pipeline: job.pipelines[dispatch.pipeline].name.clone(),
-        companions: report.invocations - 1,
-        run,
-        findings: teller.findings,
-        earlier_findings,
-        printed: teller.printed,
-        cut,
-        halted: report.halted,
-        scenery,
-        timeline: tape.clerk.finish(job, past),
-    })
+    Machine::new(job, options)?.record(target, progress)
 }
 
-fn choose(job: &Job, wanted: Option<usize>) -> Result<(usize, &Dispatch)> {
-    let all: Vec<_> = job.dispatches().collect();
-    let traces = |dispatch: &&Dispatch| match job.pipelines[dispatch.pipeline].stages {
-        Stages::RayTracing { .. } => true,
-        Stages::Compute(shader) | Stages::Fragment(shader) => {
-            job.shaders[shader].module.capabilities().contains(&Capability::RayQueryKHR)
+impl Machine<'_> {
+    /// Does what [`record`] does, on a machine that has taken no step.
+    pub fn record(mut self, target: Target, progress: Progress) -> Result<Record> {
+        let (job, launch_id) = (self.prepared.job, target.launch_id);
+        let (number, dispatch) = target.dispatch_in(job)?;
+        let region = Some(Region { origin: [launch_id[0], launch_id[1]], size: [1, 1] });
+        let prepared = self.prepare_for(Purpose::Record, Options { region, ..self.prepared.options.clone() })?;
+        let launch_size = Launch::new(&prepared, &self.memory, dispatch, number)?.grid.size;
+        if (0..3).any(|axis| launch_id[axis] >= launch_size[axis]) {
+            let ([x, y, z], [width, height, depth]) = (launch_id, launch_size);
+            let size = format!("{width} × {height} × {depth}");
+            let cause = format!("the launch ID {x},{y},{z} is outside dispatch {number}, whose size is {size}");
+            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
         }
-    };
-    let number = wanted.or_else(|| all.iter().rposition(traces)).unwrap_or(all.len().saturating_sub(1));
-    all.get(number).map(|&dispatch| (number, dispatch)).ok_or_else(|| {
-        let cause = match all.len() {
-            0 => "the job has none".into(),
-            count => format!("the job's last is dispatch {}", count - 1),
+        self.run_up_to(dispatch, progress)?;
+
+        let launch = Launch::new(&prepared, &self.memory, dispatch, number)?;
+        let (mut tape, report, workgroup) = self.pool.install(|| Worker::record(&launch, launch_id, target.stepping));
+        let slots = launch.slots.iter().map(|slot| slot.iter().map(|it| past::describe(job, it)).collect()).collect();
+        let (cut, earlier_findings) = (report.halted && tape.is_full(), self.outcome().findings);
+
+        let (overwritten, cells) = (tape.overwritten.sealed(), std::mem::take(&mut tape.clerk.cells).sealed());
+        let push_constants = dispatch.push_constants.bytes.clone();
+        let past = Arc::new(Past { memory: self.memory, push_constants, workgroup, overwritten, cells, slots });
+        let scenery = Scenery::new(job, prepared.scenes.clone());
+        let context =
+            Context { prepared: &prepared, scenery: &scenery, past: past.clone(), dispatch: number, launch_id };
+        let mut teller = Teller::new(context, tape.entries);
+        Ok(Record {
+            launch_id,
+            launch_size,
+            dispatch: number,
+            pipeline: job.pipelines[dispatch.pipeline].name.clone(),
+            companions: report.invocations - 1,
+            run: teller.run(&mut Vec::new(), None).expect("a tape starts with a shader"),
+            findings: teller.findings,
+            earlier_findings,
+            printed: teller.printed,
+            cut,
+            halted: report.halted,
+            scenery,
+            timeline: tape.clerk.finish(job, past),
+        })
+    }
+
+    fn run_up_to(&mut self, dispatch: &Dispatch, progress: Progress) -> Result<()> {
+        let before = |step: &&Step| !matches!(step, Step::Dispatch(other) if std::ptr::eq(other, dispatch));
+        for step in self.prepared.job.steps.iter().take_while(before).filter(|step| !matches!(step, Step::Expect(_))) {
+            self.step(step, progress)?;
+        }
+        if self.outcome.halted {
+            let culprit = self.outcome.dispatches.len() - 1;
+            let cause = format!("this dispatch is never reached, since dispatch {culprit} runs out of steps");
+            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
+        }
+        Ok(())
+    }
+}
+
+impl Target {
+    /// The dispatch that is meant, with its number.
+    pub fn dispatch_in(self, job: &Job) -> Result<(usize, &Dispatch)> {
+        let all: Vec<_> = job.dispatches().collect();
+        let traces = |dispatch: &&Dispatch| match job.pipelines[dispatch.pipeline].stages {
+            Stages::RayTracing { .. } => true,
+            Stages::Compute(shader) | Stages::Fragment(shader) => {
+                job.shaders[shader].module.capabilities().contains(&Capability::RayQueryKHR)
+            }
         };
-        Error::Dispatch { place: format!("there is no dispatch {number}"), cause }
-    })
+        let number = self.dispatch.or_else(|| all.iter().rposition(traces)).unwrap_or(all.len().saturating_sub(1));
+        all.get(number).map(|&dispatch| (number, dispatch)).ok_or_else(|| {
+            let cause = match all.len() {
+                0 => "the job has none".into(),
+                count => format!("the job's last is dispatch {}", count - 1),
+            };
+            Error::Dispatch { place: format!("there is no dispatch {number}"), cause }
+        })
+    }
 }
 
 /// The payload or callable data of a trace or call, which NV and provisional modules name by its `Location`.

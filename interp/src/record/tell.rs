@@ -18,13 +18,13 @@ use super::value::{Home, Moment, Value};
 use crate::Finding;
 use crate::check::{At, Tally};
 use crate::ir::QueryOp;
+use crate::machine::Prepared;
 
-/// What the tape does not hold, and the lowered programs do.
+/// What a tape refers to.
 pub struct Context<'a> {
-    pub job: &'a spvray_job::Job,
+    pub prepared: &'a Prepared<'a>,
     pub scenery: &'a Scenery,
     pub past: Arc<Past>,
-    pub finding: &'a dyn Fn(&Tally) -> Vec<Finding>,
     pub dispatch: usize,
     pub launch_id: [u32; 3],
 }
@@ -54,7 +54,7 @@ impl<'a> Teller<'a> {
             let Entry::Finding(at, sighting) = entry else { return Some(entry) };
             let mut tally = Tally::default();
             tally.add(*sighting, self.context.dispatch, &[self.context.launch_id]);
-            for finding in (self.context.finding)(&tally) {
+            for finding in tally.findings(self.context.prepared) {
                 self.findings.push(finding.clone());
                 events.push(Event { at: self.locate(at), what: What::Finding(finding.into()) });
             }
@@ -114,7 +114,7 @@ impl<'a> Teller<'a> {
                 settle(&mut query.path);
             }
         }
-        let shader = &self.context.job.shaders[shader];
+        let shader = &self.context.prepared.job.shaders[shader];
         Some(Run { shader: shader.name.clone(), stage: shader.entry.model, events })
     }
 
@@ -232,7 +232,7 @@ impl<'a> Teller<'a> {
     }
 
     fn shape(&mut self, at: At, ty: Id) -> Option<Arc<Shape>> {
-        let shader = &self.context.job.shaders[at.shader];
+        let shader = &self.context.prepared.job.shaders[at.shader];
         self.shapes.entry((at.shader, ty)).or_insert_with(|| specialized(shader).of(ty, Packing::Words).ok()).clone()
     }
 
@@ -246,11 +246,11 @@ impl<'a> Teller<'a> {
     }
 
     fn module(&self, at: At) -> &'a Arc<Module> {
-        &self.context.job.shaders[at.shader].module
+        &self.context.prepared.job.shaders[at.shader].module
     }
 
     fn locate(&mut self, at: At) -> Arc<Location> {
-        self.locations.entry(at).or_insert_with(|| at.locate(self.context.job).into()).clone()
+        self.locations.entry(at).or_insert_with(|| at.locate(self.context.prepared.job).into()).clone()
     }
 }
 

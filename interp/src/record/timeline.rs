@@ -279,9 +279,8 @@ impl Clerk {
     /// `None` if there is nowhere to stop.
     pub fn finish(mut self, job: &Job, past: Arc<Past>) -> Option<Timeline> {
         self.interrupt(StopKind::End, None);
-        self.names.seal();
         let Self { stops, frames, names, results, .. } = self;
         let modules = job.shaders.iter().map(|shader| shader.module.clone()).collect();
-        (!stops.is_empty()).then_some(Timeline { stops, frames, modules, names, results, past })
+        (!stops.is_empty()).then_some(Timeline { stops, frames, modules, names: names.sealed(), results, past })
     }
 }

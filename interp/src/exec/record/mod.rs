@@ -54,8 +54,7 @@ const UNPOISONED: &str = "one thread records";
 /// The invocation `id` in the lane that it has in a full run, with its workgroup or subgroup if it can tell.
 fn company(launch: &Launch, id: [u32; 3]) -> Vec<Invocations> {
     let (grid, prepared) = (&launch.grid, launch.prepared);
-    let task = if grid.task_count() > 1 { id[2] / grid.wave(1, 0).id(0)[2] } else { 0 };
-    let mut waves: Vec<_> = (0..grid.waves_per_task()).map(|index| grid.wave(task as usize, index)).collect();
+    let mut waves: Vec<_> = (0..grid.waves_per_task()).map(|index| grid.wave(grid.task_of(id), index)).collect();
     let cooperates = launch.pipeline.shaders().into_iter().any(|it| prepared.program(it).signature.cooperates);
     if cooperates && matches!(launch.dispatch.launch, Kind::Workgroups(_)) {
         return waves;
