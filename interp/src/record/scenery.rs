@@ -73,8 +73,7 @@ impl Scenery {
     /// For a ray whose line crosses nothing, the instances most likely to have been meant: those that a common mistake
     /// would have moved off it, and then those nearest to its direction.
     pub fn bystanders(&self, path: &Path) -> Vec<Bystander> {
-        let crosses_nothing = path.hit.is_none() && path.candidates.is_empty() && path.unseen.is_empty();
-        let Some(scene) = path.scene.filter(|_| crosses_nothing) else { return Vec::new() };
+        let Some(scene) = path.scene.filter(|_| path.crosses_nothing()) else { return Vec::new() };
         let (tlas, ray) = (&self.scenes[scene], &path.ray);
         let mut remedies = HashMap::new();
         let reversed = Ray { direction: ray.direction.map(|component| -component), ..*ray };

@@ -210,10 +210,16 @@ pub struct Write {
     /// As a shader would name it, such as `picture[3, 4]` or `Hits.distances[5]`.
     pub target: String,
     pub value: Value,
-    /// `None` if it was out of range, and so dropped.
-    pub resource: Option<Resource>,
+    /// With its name. `None` if the write was out of range, and so dropped.
+    pub resource: Option<(Resource, String)>,
     /// Each offset in the resource at which bytes were stored, with those bytes.
     pub stored: Vec<(usize, Vec<u8>)>,
+}
+
+impl Path {
+    pub fn crosses_nothing(&self) -> bool {
+        self.hit.is_none() && self.candidates.is_empty() && self.unseen.is_empty()
+    }
 }
 
 impl Event {

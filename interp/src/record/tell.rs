@@ -101,7 +101,8 @@ impl<'a> Teller<'a> {
                 }
                 Entry::Write { at, target, shape, words, stored } => {
                     let shape = shape.or_else(|| self.pointee(at));
-                    let (resource, stored) = stored.map_or((None, Vec::new()), |(to, bytes)| (Some(to), bytes));
+                    let resource = stored.as_ref().map(|&(to, _)| (to, self.context.prepared.job.name_of(to).into()));
+                    let stored = stored.map(|(_, bytes)| bytes).unwrap_or_default();
                     (at, What::Write(Write { target, value: self.value(at, shape, words), resource, stored }.into()))
                 }
                 _ => break,
