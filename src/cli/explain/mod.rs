@@ -1,7 +1,7 @@
 //! `spvray explain`.
 
 mod glb;
-mod json;
+pub(crate) mod json;
 pub(super) mod subject;
 mod text;
 mod tree;
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use spvray_scenes::Result;
 
 use self::subject::Subject;
-pub(super) use self::text::story;
+pub(crate) use self::text::story;
 use super::output::{say, warn, write_files};
 use super::{Status, diagnostic};
 

@@ -14,7 +14,7 @@ use spvray_job::{Handle, Launch as Kind, Shader};
 use super::frame::Frame;
 use super::{Call, Flow, Halt, Report, Wave, Worker};
 use crate::FindingKind;
-use crate::check::{At, Key, Note, Sighting, Spot, origin};
+use crate::check::{At, Sighting, Spot, origin};
 use crate::grid::Invocations;
 use crate::ir::{Effect, ImageOp};
 use crate::lanes::{Mask, Reg};
@@ -175,21 +175,15 @@ impl<'a> Wave<'a> {
         Ok(())
     }
 
-    /// Takes the place of a wave's own report of a finding. The companions' findings are dropped, but for the one that
-    /// halts them all.
+    /// Of the lanes that meet a finding, those that tell of it. A record drops its companions' findings, but for the
+    /// one that halts them all.
+    pub(super) fn witnesses(&self, kind: FindingKind, lanes: Mask) -> Mask {
+        if self.is_recording() && kind != FindingKind::StepBudget { lanes & self.recorder.lane } else { lanes }
+    }
+
+    /// Takes the place of a wave's own report of a finding.
     #[cold]
-    pub(super) fn record_finding(
-        &self,
-        kind: FindingKind,
-        key: Key,
-        spot: Spot,
-        lanes: Mask,
-        note: impl FnOnce(usize) -> Note,
-    ) {
-        let concerned = if kind == FindingKind::StepBudget { lanes } else { lanes & self.recorder.lane };
-        if let Some(lane) = concerned.first() {
-            let sighting = Sighting { kind, key, note: note(lane), stack: [&self.stack[..], &[spot]].concat() };
-            self.tape().push(Entry::Finding(self.launch.prepared.at(spot), sighting.into()));
-        }
+    pub(super) fn record_finding(&self, spot: Spot, sighting: Sighting) {
+        self.tape().push(Entry::Finding(self.launch.prepared.at(spot), sighting.into()));
     }
 }
