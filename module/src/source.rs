@@ -76,10 +76,15 @@ impl Module {
         *self.sources.lines.get(instruction as usize)?
     }
 
-    /// An instruction's place in its source or, failing that, in the text that the module was read from.
+    /// An instruction's line in its source or, failing that, in the text that the module was read from.
+    pub fn position(&self, instruction: u32) -> Option<Line> {
+        let listed = || self.sources.listing.get(instruction as usize).map(|&number| Line { file: 0, number });
+        self.line(instruction).or_else(listed)
+    }
+
+    /// An instruction's [position](Self::position), in words.
     pub fn locate(&self, index: u32) -> Location {
-        let listed = self.sources.listing.get(index as usize).map(|&number| Line { file: 0, number });
-        let source = self.line(index).or(listed).map(|Line { file, number }| {
+        let source = self.position(index).map(|Line { file, number }| {
             let file = &self.sources.files[file as usize];
             let text = file.text.as_ref().and_then(|text| text.lines().nth(number.checked_sub(1)? as usize));
             SourceLine { file: file.name.clone(), number, text: text.map(String::from) }

@@ -113,7 +113,7 @@ impl<'a> Wave<'a> {
         lanes: Mask,
         note: impl FnOnce(usize) -> Note,
     ) {
-        let lanes = lanes - self.watch.muted;
+        let lanes = self.witnesses(kind, lanes - self.watch.muted);
         let Some(first) = lanes.first().filter(|_| self.launch.prepared.reports(kind)) else { return };
         let nan = self.watch.nans.as_ref().filter(|(at, _)| kind == FindingKind::RayArgument && *at == spot);
         let nan = nan.map(|(_, origins)| origins[first]).filter(|&origin| origin != 0 && origin::is_nan(origin));
@@ -124,6 +124,9 @@ impl<'a> Wave<'a> {
             }
             Sighting { kind, key, note, stack: [&self.stack[..], &[spot]].concat() }
         };
+        if self.is_recording() {
+            return self.record_finding(spot, sighting());
+        }
         match self.watch.sightings.iter_mut().find(|(known, _)| (known.kind, known.key) == (kind, key)) {
             Some((known, seen)) => {
                 if seen.first() > Some(first) {

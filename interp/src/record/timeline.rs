@@ -42,6 +42,8 @@ pub struct Frame {
     pub shader: Handle<Shader>,
     /// The last stop in the caller, which for an entry point is the shader that traced, reported or called.
     pub caller: Option<u32>,
+    /// Its first stop.
+    pub start: u32,
     pub depth: u32,
     pub is_entry_point: bool,
     /// The number of the shader's run.
@@ -201,7 +203,7 @@ impl Clerk {
         let (index, run) = (self.frames.len() as u32, self.run());
         let is_entry_point = run.frames.is_empty();
         run.frames.push(OpenFrame { index, last: None, passed: Vec::new() });
-        let frame = Frame { function, shader: run.shader, caller, depth, is_entry_point, run: run.number };
+        let frame = Frame { function, shader: run.shader, caller, start: u32::MAX, depth, is_entry_point, run: run.number };
         self.frames.push(frame);
     }
 
@@ -240,6 +242,8 @@ impl Clerk {
         let Some(frame) = self.run().frames.last_mut() else { return };
         frame.last = Some((time, mark));
         let stop = Stop { kind, frame: frame.index, instruction: mark.instruction, scope: mark.scope };
+        let start = &mut self.frames[stop.frame as usize].start;
+        *start = time.min(*start);
         self.stops.push(stop);
     }
 

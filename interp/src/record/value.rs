@@ -95,6 +95,17 @@ impl Value {
         }
     }
 
+    /// Counts no further than it must, since a value may be a whole buffer.
+    pub fn has_more_scalars_than(&self, limit: usize) -> bool {
+        fn fits(value: &Value, room: &mut usize) -> bool {
+            match value.part_count() {
+                0 => room.checked_sub(1).map(|left| *room = left).is_some(),
+                _ => value.parts().all(|(_, part)| fits(&part, room)),
+            }
+        }
+        !fits(self, &mut { limit })
+    }
+
     pub fn part(&self, index: usize) -> Option<Self> {
         let index = u32::try_from(index).ok().filter(|_| index < self.part_count())?;
         if let Home::Descriptors(first) = self.home {
