@@ -1,13 +1,23 @@
 //! The bytes of a job's resources. They are relaxed atomics, so a shader's data race is never a Rust data race.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use spvray_job::{Buffer, Handle, Job, Resource};
 
+use crate::vary::Ledger;
+
 pub struct Cells {
     words: Box<[AtomicU32]>,
     len: usize,
+}
+
+impl Clone for Cells {
+    fn clone(&self) -> Self {
+        Self { words: self.words.iter().map(|word| AtomicU32::new(word.load(Relaxed))).collect(), len: self.len }
+    }
 }
 
 impl Cells {
@@ -24,6 +34,11 @@ impl Cells {
 
     pub fn words(&self) -> &[AtomicU32] {
         &self.words
+    }
+
+    /// The aligned word that holds the byte at `offset`.
+    pub fn word(&self, offset: usize) -> u32 {
+        self.words[offset / 4].load(Relaxed)
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
@@ -86,11 +101,15 @@ impl<'a> Window<'a> {
 }
 
 pub struct Memory {
-    buffers: Vec<Cells>,
-    images: Vec<Cells>,
-    tables: Vec<Cells>,
+    buffers: Vec<Arc<Cells>>,
+    images: Vec<Arc<Cells>>,
+    tables: Vec<Arc<Cells>>,
     /// The buffers that have an address, in its order.
     addresses: Vec<(u64, Handle<Buffer>)>,
+    /// Empty, except in a run that will be replayed.
+    pub ledger: Ledger,
+    /// In a copy that [`Self::share`] made, what the original's ledger has accounts for.
+    outputs: BTreeSet<Resource>,
 }
 
 impl Memory {
@@ -99,11 +118,34 @@ impl Memory {
             job.buffers.handles().filter_map(|buffer| Some((job.buffers[buffer].address?, buffer))).collect();
         addresses.sort();
         Self {
-            buffers: job.buffers.iter().map(|buffer| Cells::new(&buffer.data.bytes)).collect(),
-            images: job.images.iter().map(|image| Cells::new(&image.bytes)).collect(),
-            tables: job.tables.iter().map(|table| Cells::new(&table.data.bytes)).collect(),
+            buffers: job.buffers.iter().map(|buffer| Cells::new(&buffer.data.bytes).into()).collect(),
+            images: job.images.iter().map(|image| Cells::new(&image.bytes).into()).collect(),
+            tables: job.tables.iter().map(|table| Cells::new(&table.data.bytes).into()).collect(),
             addresses,
+            ledger: Ledger::default(),
+            outputs: BTreeSet::new(),
         }
+    }
+
+    /// The same cells, without the ledger.
+    pub fn share(&self) -> Self {
+        let [buffers, images, tables] = [&self.buffers, &self.images, &self.tables].map(Vec::clone);
+        let outputs = self.outputs.iter().copied().chain(self.ledger.resources()).collect();
+        Self { buffers, images, tables, addresses: self.addresses.clone(), ledger: Ledger::default(), outputs }
+    }
+
+    /// Gives a resource cells of its own.
+    pub fn replace(&mut self, resource: Resource, cells: Cells) {
+        *match resource {
+            Resource::Buffer(buffer) => &mut self.buffers[buffer.index()],
+            Resource::Image(image) => &mut self.images[image.index()],
+            Resource::Table(table) => &mut self.tables[table.index()],
+        } = cells.into();
+    }
+
+    /// Whether a replay could have written to a resource.
+    pub fn is_output(&self, resource: Resource) -> bool {
+        self.outputs.contains(&resource)
     }
 
     pub fn window(&self, resource: Resource) -> Window<'_> {

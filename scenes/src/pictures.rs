@@ -108,7 +108,7 @@ fn convert(pixels: DynamicImage, color: ColorType, format: Option<Format>) -> Re
 }
 
 /// The format whose bytes an 8-bit file holds, for an image of `format`.
-fn png_format(format: Format) -> Format {
+pub fn png_format(format: Format) -> Format {
     match format.to_string().split('_').nth(1) {
         Some("UNORM") => Format::R8G8B8A8_UNORM,
         Some("SNORM") => Format::R8G8B8A8_SNORM,

@@ -45,6 +45,9 @@ impl<'a> Wave<'a> {
                     lanes.for_each(|lane| result[lane] = read(lane));
                 }
             }
+            if let Some(overlaid) = self.overlaid(window) {
+                overlaid.load(frame, &action.results, access, lanes, &offsets);
+            }
             for (field, &origin) in access.fields.iter().zip(action.result_origins()) {
                 lanes.for_each(|lane| {
                     frame[origin][lane] = call.workgroup.origins.read((offsets[lane] + field.offset) as usize & !3, 4)
@@ -58,6 +61,11 @@ impl<'a> Wave<'a> {
     pub(super) fn store(&mut self, frame: &Frame, action: &Action, access: &Access, mask: Mask, call: &Call<'_, 'a>) {
         let mut pending = mask;
         while let Some(Reach { window, lanes, offsets }) = self.reach(frame, action, access, mask, &mut pending, call) {
+            if let Some(overlaid) = self.overlaid(window) {
+                overlaid.store(frame, &action.args[2..], access, lanes, &offsets);
+                continue;
+            }
+            self.enter_fields(window.owner, access, false, lanes, &offsets);
             for lane in lanes {
                 for (field, &value) in access.fields.iter().zip(&action.args[2..]) {
                     window.cells.write(
@@ -85,6 +93,9 @@ impl<'a> Wave<'a> {
         let (mut pending, width) = (mask, action.results.len());
         frame.clear(&action.results, mask);
         while let Some(Reach { window, lanes, offsets }) = self.reach(frame, action, access, mask, &mut pending, call) {
+            if atomic != Atomic::Load {
+                self.enter_fields(window.owner, access, true, lanes, &offsets);
+            }
             for lane in lanes {
                 let [value, comparator] =
                     [2, 2 + width].map(|first| frame.bits(&action.args[first..first + width], lane));
@@ -96,6 +107,10 @@ impl<'a> Wave<'a> {
                     Atomic::Update(op) => Some(join(op.eval([split(old), split(value)].as_flattened()))),
                 };
                 let word = offsets[lane] as usize / 4;
+                if let Some(overlaid) = self.overlaid(window) {
+                    frame.put(&action.results, lane, &split(overlaid.update(lane, 4 * word, 4 * width, update)));
+                    continue;
+                }
                 let old = match &window.cells.words()[word..word + width] {
                     [low, high] => {
                         let _lock = self.launch.wide_atomics.lock();

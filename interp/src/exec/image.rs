@@ -20,17 +20,20 @@ struct Bound<'a> {
 }
 
 impl Bound<'_> {
+    fn offset(&self, index: usize) -> usize {
+        self.window.start + index * self.format.texel_size()
+    }
+
     /// The offset and size of each word of a texel.
     fn words(&self, index: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let size = self.format.texel_size();
-        let start = self.window.start + index * size;
+        let (start, size) = (self.offset(index), self.format.texel_size());
         (0..size).step_by(4).map(move |offset| (start + offset, (size - offset).min(4)))
     }
 
     fn write(&self, index: usize, texel: [u32; 4]) {
         let (mut bytes, size) = ([0; 16], self.format.texel_size());
         self.format.encode(texel, &mut bytes[..size]);
-        self.window.cells.write_bytes(self.window.start + index * size, &bytes[..size]);
+        self.window.cells.write_bytes(self.offset(index), &bytes[..size]);
     }
 }
 
@@ -116,6 +119,7 @@ impl<'a> Wave<'a> {
             });
         }
         let (mut outside, mut touched, logs) = (Mask::NONE, Vec::new(), op != ImageOp::TexelOffset && self.logs(owner));
+        let mut overlaid = self.overlaid(bound.window);
         for lane in lanes {
             let (coordinate, level) = place(frame, lane);
             let Some(index) = bound.view.index(coordinate, level) else {
@@ -123,17 +127,28 @@ impl<'a> Wave<'a> {
                 frame.put(&action.results, lane, &[if op == ImageOp::TexelOffset { u32::MAX } else { 0 }; 4]);
                 continue;
             };
-            match op {
-                ImageOp::Read => frame.put(&action.results, lane, &bound.texel(index)),
-                ImageOp::Write => {
-                    bound.write(index, std::array::from_fn(|n| components.get(n).map_or(0, |&reg| frame[reg][lane])))
+            let given = || std::array::from_fn(|n| components.get(n).map_or(0, |&reg| frame[reg][lane]));
+            match (op, &mut overlaid) {
+                (ImageOp::Read, None) => frame.put(&action.results, lane, &bound.texel(index)),
+                (ImageOp::Write, None) => bound.write(index, given()),
+                (ImageOp::Read, Some(own)) => {
+                    frame.put(&action.results, lane, &own.read_texel(lane, bound.offset(index), bound.format))
                 }
+                (ImageOp::Write, Some(own)) => own.write_texel(lane, bound.offset(index), bound.format, given()),
                 _ => frame.put(&action.results, lane, &[(index * bound.format.texel_size()) as u32]),
             }
             if logs {
                 // Texels are only ever accessed whole, so the first word can stand for one.
                 touched.extend(bound.words(index).take(1).map(|(offset, size)| (lane, offset, size)));
             }
+        }
+        drop(overlaid);
+        if op == ImageOp::Write {
+            let written = lanes.filter_map(|lane| {
+                let (coordinate, level) = place(frame, lane);
+                Some((lane, bound.offset(bound.view.index(coordinate, level)?)))
+            });
+            self.enter_texels(owner, bound.format, written);
         }
         if logs {
             self.log(owner, spot, [op == ImageOp::Write, false], touched.into_iter());
@@ -189,15 +204,17 @@ impl<'a> Wave<'a> {
                     min_lod: min_lod.then_some(least),
                     weight_bits: None,
                 };
-                let texel = match op {
+                let look = |lookup: &Lookup| match op {
                     ImageOp::Gather { offsets, .. } => {
                         let offsets = offsets.then(|| {
                             [19, 21, 23, 25].map(|first| frame.words(&action.args[first..], lane).map(u32::cast_signed))
                         });
-                        bound.view.gather(bound, sampler, &lookup, frame[action.args[18]][lane], offsets)
+                        bound.view.gather(bound, sampler, lookup, frame[action.args[18]][lane], offsets)
                     }
-                    _ => bound.view.sample(bound, sampler, &lookup),
+                    _ => bound.view.sample(bound, sampler, lookup),
                 };
+                let texel =
+                    if self.is_replaying() { self.sample_varied(lane, bound.format, lookup, look) } else { look(&lookup) };
                 frame.put(&action.results, lane, &texel);
             }
         }

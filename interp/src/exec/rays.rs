@@ -5,6 +5,7 @@ use spvray_job::Descriptor;
 
 use super::Wave;
 use super::frame::Frame;
+use super::vary::Plan;
 use crate::check::{Note, ray};
 use crate::lanes::{LANES, Mask, Reg};
 use crate::program::Action;
@@ -20,6 +21,8 @@ pub struct Rays<'a> {
     pub scenes: [Option<&'a Tlas>; LANES],
     /// Each lane's candidate.
     pub hits: [Hit; LANES],
+    /// In a replay, the candidates of the rays that vary.
+    pub plan: Plan,
 }
 
 impl Default for Rays<'_> {
@@ -28,6 +31,7 @@ impl Default for Rays<'_> {
             cursors: std::array::from_fn(|_| Cursor::default()),
             scenes: [None; LANES],
             hits: [Hit::default(); LANES],
+            plan: Plan::default(),
         }
     }
 }
@@ -96,13 +100,16 @@ impl<'a> Wave<'a> {
             }
         }
         self.clock.increment(mask);
+        if self.is_replaying() {
+            self.plan_rays(rays, mask);
+        }
         self.report.rays += u64::from(mask.len());
         self.steps += RAY_COST * u64::from(mask.len());
     }
 
     /// Takes each ray to its next candidate, and returns the lanes that have one.
     pub(super) fn advance(&mut self, rays: &mut Rays<'a>, mut mask: Mask) -> Mask {
-        let mut found = Mask::NONE;
+        let mut found = rays.advance_planned(&mut mask);
         while let Some(first) = mask.first() {
             let address = |lane: usize| rays.scenes[lane].map(std::ptr::from_ref);
             let lanes = mask.such_that(|lane| address(lane) == address(first));

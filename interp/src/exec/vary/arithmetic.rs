@@ -1,0 +1,173 @@
+//! Rounds and errs within "Precision and Operation of SPIR-V Instructions" of Vulkan's SPIR-V environment.
+//!
+//! An error is a hash of the value and the lane's seed, so that in one lane the same operands give the same result.
+
+use std::array;
+use std::f32::consts::{LN_2, PI};
+
+use fearless_simd::dispatch;
+
+use super::super::Wave;
+use super::super::frame::Frame;
+use crate::lanes::{LANES, Mask, Register};
+use crate::math;
+use crate::ops::Op;
+use crate::program::Action;
+use crate::vary::{Draw, Freedom, Habits, scramble};
+
+/// The bits of a double's significand that a float lacks.
+const EXTRA_BITS: u64 = (1 << 29) - 1;
+
+/// The habits that arithmetic needs, laid out for SIMD.
+pub struct Arithmetic {
+    seed: Register,
+    /// All ones or zero.
+    rounds_otherwise: Register,
+    may_round_away: Register,
+    flush_limit: [f32; LANES],
+    lean: [f32; LANES],
+    spread: [f32; LANES],
+    sine_error: [f32; LANES],
+    arctangent_error: [f32; LANES],
+    stray: [f32; LANES],
+}
+
+impl Wave<'_> {
+    pub(in crate::exec) fn vary(&mut self, frame: &mut Frame, action: &Action, draw: Draw, mask: Mask) {
+        let replay = self.variations.0.as_deref_mut().expect("only replays run programs that were lowered to vary");
+        let operand = |index: usize| &frame[*action.args.get(index).unwrap_or(&action.results[0])];
+        let (lanes, operands) = (&replay.arithmetic, [0, 1, 2].map(operand));
+        frame[action.results[0]] = match draw {
+            Draw::Choices(freedom) => Register(array::from_fn(|lane| replay.habits[lane].choices(freedom))),
+            Draw::FlushLimit => Register(lanes.flush_limit.map(f32::to_bits)),
+            Draw::Rounded(op) => dispatch!(self.level, _simd => lanes.rounded(op, operands)),
+            Draw::Inexact(op) => dispatch!(self.level, _simd => lanes.inexact(op, operands)),
+            Draw::Relaxed => lanes.erring(operands, |_, [value, ..]| value / 1024.0),
+            Draw::Blurred => lanes.erring(operands, |lane, [_, size, _]| size * lanes.stray[lane]),
+            Draw::BeforeHalf(ulps) => lanes.erring(operands, |_, [value, ..]| half_error(value, ulps)),
+            Draw::Tied => {
+                let mut t = *operands[0];
+                for lane in mask {
+                    let habits = &replay.habits[lane];
+                    replay.reports[lane] += 1;
+                    if habits.has(Freedom::Tie) && habits.number(Freedom::Tie, replay.reports[lane]) & 1 != 0 {
+                        t[lane] = t.float(lane).next_down().to_bits();
+                    }
+                    replay.note_chance(lane, Freedom::Tie);
+                }
+                t
+            }
+        };
+    }
+}
+
+impl Arithmetic {
+    pub fn of(habits: &[Habits; LANES]) -> Self {
+        let flags = |flag: fn(&Habits) -> bool| Register(habits.each_ref().map(|it| 0u32.wrapping_sub(flag(it).into())));
+        let floats = |float: fn(&Habits) -> f32| habits.each_ref().map(float);
+        Self {
+            seed: Register(habits.each_ref().map(|it| it.variation.seed)),
+            rounds_otherwise: flags(|it| it.rounds_otherwise),
+            may_round_away: flags(|it| it.may_round_away),
+            flush_limit: floats(|it| if it.choices(Freedom::Denormals) != 0 { f32::MIN_POSITIVE } else { 0.0 }),
+            lean: floats(|it| it.lean),
+            spread: floats(|it| it.spread),
+            sine_error: floats(|it| it.sine_error),
+            arctangent_error: floats(|it| it.arctangent_error),
+            stray: floats(|it| it.stray),
+        }
+    }
+
+    /// A double holds each of these results exactly, or so nearly that its neighbours among floats are the same.
+    #[inline(always)]
+    fn rounded(&self, op: Op, [a, b, c]: [&Register; 3]) -> Register {
+        let wide = |register: &Register, lane| f64::from(register.float(lane));
+        match op {
+            Op::FAdd => self.either_neighbour(|lane| wide(a, lane) + wide(b, lane)),
+            Op::FSub => self.either_neighbour(|lane| wide(a, lane) - wide(b, lane)),
+            Op::FMul => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane)),
+            Op::Fma => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane) + wide(c, lane)),
+            Op::UToF => self.either_neighbour(|lane| a[lane].into()),
+            _ => self.either_neighbour(|lane| a[lane].cast_signed().into()),
+        }
+    }
+
+    #[inline(always)]
+    fn either_neighbour(&self, exact: impl Fn(usize) -> f64) -> Register {
+        let mut result = Register::ZERO;
+        for lane in 0..LANES {
+            let exact = exact(lane);
+            let (nearest, bits) = ((exact as f32).to_bits(), exact.to_bits());
+            let away = (scramble(nearest ^ self.seed[lane]) & self.may_round_away[lane]).cast_signed() < 0;
+            let other = f64::from_bits(bits.wrapping_add(if away { EXTRA_BITS } else { 0 }) & !EXTRA_BITS) as f32;
+            result[lane] = if self.rounds_otherwise[lane] != 0 { other.to_bits() } else { nearest };
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn inexact(&self, op: Op, operands: [&Register; 3]) -> Register {
+        use Op::*;
+        // There is no bound beyond ±π. The error of reducing an angle grows with it.
+        let sine = |lane: usize, x: f32| self.sine_error[lane] + f32::EPSILON * (x.abs() - PI).max(0.0);
+        let exponential = |x: f32| (3.0 + 2.0 * x.abs()) * f32::EPSILON;
+        let logarithm = |x: f32, log: f32| if (0.5..=2.0).contains(&x) { 4.0 * f32::EPSILON } else { 3.0 * ulp(log) };
+        macro_rules! within {
+            (|$lane:pat_param, $operands:pat_param| $bound:expr) => {
+                self.erring(operands, #[inline(always)] |$lane, $operands| $bound)
+            };
+        }
+        match op {
+            FDiv => within!(|_, [quotient, ..]| 2.5 * ulp(quotient)),
+            InverseSqrt => within!(|_, [result, ..]| 2.0 * ulp(result)),
+            Sqrt => within!(|_, [root, ..]| 4.5 * ulp(root)),
+            Sin | Cos => within!(|lane, [_, x, _]| sine(lane, x)),
+            Tan => within!(|lane, [tan, x, _]| sine(lane, x) * (1.0 + tan.abs()) * (1.0 + tan * tan).sqrt()),
+            Atan | Atan2 => within!(|lane, [angle, ..]| self.arctangent_error[lane] * angle),
+            Asin | Acos => within!(|lane, [angle, x, _]| {
+                self.arctangent_error[lane] * angle.abs() + f32::EPSILON / (1.0 - x * x).max(f32::EPSILON).sqrt()
+            }),
+            Exp | Exp2 | Cosh => within!(|_, [power, x, _]| exponential(x) * power),
+            Sinh => within!(|_, [sinh, x, _]| exponential(x) * (1.0 + sinh.abs())),
+            Tanh => within!(|_, [_, x, _]| 2.0 * exponential(x.clamp(-9.0, 9.0))),
+            Log | Log2 => within!(|_, [log, x, _]| logarithm(x, log)),
+            Pow => within!(|_, [power, x, y]| {
+                let log = math::log2(x);
+                power * (exponential(y * log) + LN_2 * (y.abs() * logarithm(x, log) + ulp(y * log)))
+            }),
+            // The inverse hyperbolics are logarithms of sums, which cancel for asinh below 0 and the others near 1.
+            _ => within!(|_, [result, x, _]| {
+                let magnified = match op {
+                    Asinh => 8.0 * x.min(0.0) * x,
+                    _ => 1.0 / (1.0 - x * x).abs().max(f32::EPSILON).sqrt(),
+                };
+                3.0 * ulp(result) + (8.0 + magnified) * f32::EPSILON
+            }),
+        }
+    }
+
+    /// The first operand, off by at most `bound`. What is not finite stays as it is.
+    #[inline(always)]
+    fn erring(&self, [a, b, c]: [&Register; 3], bound: impl Fn(usize, [f32; 3]) -> f32) -> Register {
+        let mut result = Register::ZERO;
+        for lane in 0..LANES {
+            let (value, hash) = (a.float(lane), scramble(a[lane] ^ self.seed[lane]));
+            let share = self.lean[lane] + self.spread[lane] * (hash.cast_signed() as f32 / (1u32 << 31) as f32);
+            let error = share * bound(lane, [value, b.float(lane), c.float(lane)]);
+            result[lane] = if error.is_finite() & (error != 0.0) { value + error } else { value }.to_bits();
+        }
+        result
+    }
+}
+
+/// The gap from a normal float to the next further from zero.
+#[inline(always)]
+fn ulp(value: f32) -> f32 {
+    f32::from_bits(value.to_bits() & 0x7F80_0000) * f32::EPSILON
+}
+
+/// Half a gap reaches either neighbour, and leaves an exact value alone.
+fn half_error(value: f32, ulps: u8) -> f32 {
+    let gap = ulp(value).max(f32::EPSILON / 16384.0) * 8192.0;
+    gap * (f32::from(ulps) + 0.499)
+}

@@ -1,0 +1,83 @@
+//! The choices that the lanes of a replay make.
+
+mod arithmetic;
+mod memory;
+mod rays;
+mod sampling;
+
+use std::sync::{Arc, Mutex};
+
+use self::arithmetic::Arithmetic;
+pub(super) use self::rays::Plan;
+use super::{Wave, Worker};
+use crate::grid::Invocations;
+use crate::lanes::LANES;
+use crate::vary::{Freedom, Freedoms, Habits, Overlay, Variation};
+
+/// `None` outside a replay.
+#[derive(Default)]
+pub struct Variations(Option<Box<Replay>>);
+
+struct Replay {
+    habits: [Habits; LANES],
+    arithmetic: Arithmetic,
+    /// One for each lane, or one for all. Without any, writes go to memory.
+    overlays: Option<Arc<Mutex<Vec<Overlay>>>>,
+    /// The freedoms that each lane has had a chance to use.
+    chances: [Freedoms; LANES],
+    /// How many hits each lane has reported.
+    reports: [u32; LANES],
+}
+
+/// Who the lanes are: a variation and an overlay for each, or one for all.
+pub struct Cast<'c> {
+    pub variations: &'c [Variation],
+    pub overlays: Option<&'c Arc<Mutex<Vec<Overlay>>>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Played {
+    pub steps: u64,
+    pub halted: bool,
+}
+
+impl Worker<'_> {
+    pub fn cast(&mut self, cast: &Cast) {
+        let habits = std::array::from_fn(|lane| Habits::of(cast.variations[lane % cast.variations.len()]));
+        let always = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals].into_iter().collect();
+        for wave in &mut self.waves {
+            let (arithmetic, overlays) = (Arithmetic::of(&habits), cast.overlays.cloned());
+            let replay = Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES] };
+            wave.variations = Variations(Some(Box::new(replay)));
+        }
+    }
+
+    /// Runs one task. What it finds and prints is dropped.
+    pub fn play(&mut self, invocations: impl Fn(usize) -> Invocations) -> Played {
+        let halted = self.run_waves(invocations).halted;
+        Played { steps: self.waves.iter().map(|wave| wave.steps).sum(), halted }
+    }
+
+    /// Adds the freedoms that each variation of the cast has had a chance to use.
+    pub fn note_chances(&self, chances: &mut [Freedoms]) {
+        for replay in self.waves.iter().filter_map(|wave| wave.variations.0.as_deref()) {
+            for (lane, own) in replay.chances.iter().enumerate() {
+                let known = &mut chances[lane % chances.len()];
+                *known = own.iter().fold(*known, Freedoms::with);
+            }
+        }
+    }
+}
+
+impl Wave<'_> {
+    #[inline(always)]
+    pub(super) fn is_replaying(&self) -> bool {
+        self.variations.0.is_some()
+    }
+}
+
+impl Replay {
+    fn note_chance(&mut self, lane: usize, freedom: Freedom) {
+        self.chances[lane] = self.chances[lane].with(freedom);
+    }
+}

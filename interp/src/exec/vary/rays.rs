@@ -1,0 +1,166 @@
+//! Traverses as another GPU might. When a ray starts, all that it could meet is listed, moved a little, reordered and
+//! repeated; its cursor is then only asked which of those is closest.
+
+use glam::{Mat3, Vec3};
+use spvray_accel::ray_flags::TERMINATE_ON_FIRST_HIT;
+use spvray_accel::{Crossing, Culled, Hit, MAX_CROSSINGS, Ray, Tlas};
+
+use super::super::Wave;
+use super::super::rays::Rays;
+use crate::lanes::{LANES, Mask};
+use crate::machine::Prepared;
+use crate::vary::Freedom::{self, CandidateOrder, Duplicates, Edge, Precision, Tie};
+use crate::vary::{Freedoms, Habits, scramble};
+
+/// What a crossing counts for in the step budget.
+const CROSSING_COST: u64 = 64;
+
+/// What is still ahead of the lanes whose rays vary.
+#[derive(Default)]
+pub struct Plan {
+    lanes: Mask,
+    /// The next candidate is the last.
+    candidates: Vec<Vec<Hit>>,
+}
+
+impl<'a> Wave<'a> {
+    /// Plans the rays that have just been started.
+    #[cold]
+    pub(in crate::exec) fn plan_rays(&mut self, rays: &mut Rays<'a>, mask: Mask) {
+        let Some(replay) = self.variations.0.as_deref_mut() else { return };
+        rays.plan.candidates.resize_with(LANES, Vec::new);
+        rays.plan.lanes -= mask;
+        for lane in mask {
+            let (habits, ray) = (&replay.habits[lane], rays.cursors[lane].ray());
+            let varies = [CandidateOrder, Duplicates, Precision, Tie, Edge].into_iter().any(|it| habits.has(it));
+            let Some(scene) = rays.scenes[lane].filter(|_| varies) else { continue };
+            let planner = Planner::new(self.launch.prepared, scene, habits, ray);
+            let crossings = scene.survey(&planner.strayed());
+            self.steps += CROSSING_COST * crossings.len() as u64;
+            // A survey that is cut short may lack the hit, so such a ray goes the usual way.
+            if crossings.len() < MAX_CROSSINGS {
+                let chances = planner.list(&crossings, &mut rays.plan.candidates[lane]);
+                chances.iter().for_each(|freedom| replay.note_chance(lane, freedom));
+                rays.plan.lanes |= Mask::lane(lane);
+            }
+        }
+    }
+}
+
+impl Rays<'_> {
+    /// Takes from `mask` the lanes that have a plan, moves them to their next candidates, and returns those with one.
+    #[inline(always)]
+    pub(in crate::exec) fn advance_planned(&mut self, mask: &mut Mask) -> Mask {
+        let planned = *mask & self.plan.lanes;
+        *mask -= planned;
+        planned.such_that(|lane| self.next_planned(lane))
+    }
+
+    #[cold]
+    fn next_planned(&mut self, lane: usize) -> bool {
+        let cursor = &mut self.cursors[lane];
+        while let Some(hit) = self.plan.candidates[lane].pop().filter(|_| !cursor.ended()) {
+            if hit.triangle && hit.opaque {
+                cursor.commit(hit);
+            } else if hit.t <= cursor.t_max() {
+                self.hits[lane] = hit;
+                return true;
+            }
+        }
+        false
+    }
+}
+
+struct Planner<'p> {
+    prepared: &'p Prepared<'p>,
+    scene: &'p Tlas,
+    habits: &'p Habits,
+    ray: &'p Ray,
+    /// The same for the same ray.
+    key: u32,
+}
+
+impl<'p> Planner<'p> {
+    fn new(prepared: &'p Prepared<'p>, scene: &'p Tlas, habits: &'p Habits, ray: &'p Ray) -> Self {
+        let key = ray.origin.iter().chain(&ray.direction).fold(0, |key, part| scramble(key ^ part.to_bits()));
+        Self { prepared, scene, habits, ray, key }
+    }
+
+    /// A number between -1 and 1.
+    fn signed(&self, freedom: Freedom, question: u32) -> f32 {
+        self.habits.signed(freedom, self.key ^ question)
+    }
+
+    /// A ray whose exact crossings are those that rounding could find for the true one.
+    fn strayed(&self) -> Ray {
+        let stray = |vector: [f32; 3], first: u32| {
+            let reach = self.habits.stray * Vec3::from(vector).abs().max_element();
+            (Vec3::from(vector) + reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Edge, first + axis)))).to_array()
+        };
+        match self.habits.has(Edge) {
+            true => Ray { origin: stray(self.ray.origin, 0), direction: stray(self.ray.direction, 3), ..*self.ray },
+            false => *self.ray,
+        }
+    }
+
+    /// Fills `candidates`, and returns the freedoms that could have made a difference.
+    fn list(&self, crossings: &[Crossing], candidates: &mut Vec<Hit>) -> Freedoms {
+        let Ray { t_min, t_max, .. } = *self.ray;
+        candidates.clear();
+        candidates.extend(crossings.iter().filter_map(|&Crossing { hit, culled }| match culled {
+            None if !hit.triangle => Some(Hit { t: hit.t.max(t_min), ..hit }),
+            None | Some(Culled::BeforeTMin | Culled::BeyondTMax) if hit.triangle => {
+                Some(self.blurred(hit)).filter(|hit| t_min < hit.t && hit.t < t_max)
+            }
+            _ => None,
+        }));
+        let judged = candidates.iter().any(|hit| !(hit.triangle && hit.opaque));
+        let ordered = candidates.len() > 1 && (judged || self.ray.flags & TERMINATE_ON_FIRST_HIT != 0);
+        let tied = candidates.windows(2).any(|pair| (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
+        if judged && self.habits.choices(Duplicates) != 0 {
+            let repeats = |hit: &&Hit| self.signed(Duplicates, name(hit)) > 0.0 && self.may_repeat(hit);
+            *candidates = candidates.iter().chain(candidates.iter().filter(repeats)).copied().collect();
+        }
+        match self.habits.number(CandidateOrder, 0) % 4 {
+            _ if !self.habits.has(CandidateOrder) => candidates.sort_by(|a, b| b.t.total_cmp(&a.t)),
+            0 => candidates.sort_by(|a, b| b.t.total_cmp(&a.t)),
+            1 => candidates.sort_by(|a, b| a.t.total_cmp(&b.t)),
+            _ => candidates.sort_by_key(|hit| self.habits.number(CandidateOrder, name(hit))),
+        }
+        let chances = [(true, Edge), (ordered, CandidateOrder), (judged, Duplicates), (tied, Tie)];
+        chances.into_iter().filter_map(|(met, freedom)| met.then_some(freedom)).collect()
+    }
+
+    /// A triangle's hit with the errors of a test that works on the vertices' offsets from the ray's origin.
+    fn blurred(&self, mut hit: Hit) -> Hit {
+        if self.habits.has(Tie) && self.signed(Tie, name(&hit)) > 0.0 {
+            hit.t = hit.t.next_down().max(hit.t.min(self.ray.t_min.next_up()));
+        }
+        let Some(vertices) = self.scene.vertices(&hit).filter(|_| self.habits.has(Precision)) else { return hit };
+        let (origin, direction) = self.scene.object_ray(hit.instance, self.ray);
+        let ([a, b, c], direction) = (vertices.map(|it| Vec3::from(it) - Vec3::from(origin)), Vec3::from(direction));
+        let reach = a.abs().max(b.abs()).max(c.abs());
+        let error = self.habits.stray * reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Precision, name(&hit) ^ axis)));
+        // Moving the triangle by `error` changes (t, u, v) by the solution of this system.
+        let change = Mat3::from_cols(direction, a - b, a - c).inverse() * error;
+        let t = hit.t * (1.0 + self.habits.stray * self.signed(Precision, name(&hit) ^ 3)) + change.x;
+        if change.is_finite() {
+            let u = (hit.barycentrics[0] + change.y).clamp(0.0, 1.0);
+            (hit.t, hit.barycentrics) = (t, [u, (hit.barycentrics[1] + change.z).clamp(0.0, 1.0 - u)]);
+        }
+        hit
+    }
+
+    /// A shader may run twice for one primitive, unless that would repeat an any-hit call that its geometry forbids.
+    fn may_repeat(&self, hit: &Hit) -> bool {
+        let job = self.prepared.job;
+        let top = self.prepared.scenes.iter().position(|scene| std::ptr::eq(scene, self.scene));
+        let bottom = top.and_then(|top| (*job.top_levels)[top].instances[hit.instance as usize].bottom_level);
+        let forbidden = bottom.is_some_and(|it| job.bottom_levels[it].geometries[hit.geometry as usize].no_duplicate_any_hit);
+        if hit.triangle { !hit.opaque && !forbidden } else { hit.opaque || !forbidden }
+    }
+}
+
+fn name(hit: &Hit) -> u32 {
+    [hit.instance, hit.geometry, hit.primitive].into_iter().fold(1, |name, index| scramble(name ^ index))
+}

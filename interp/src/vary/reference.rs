@@ -1,0 +1,311 @@
+//! A run of a job that remembers enough to replay any of its invocations.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use spvray_job::{Dispatch, Job, Launch as Kind, Resource, Step};
+
+use super::stage::{self, Stage};
+use super::{Element, Freedom, Freedoms, Ledger, Place, Variation, Writer};
+use crate::ir::{Effect, ImageOp, Space};
+use crate::launch::Launch;
+use crate::machine::{Machine, Prepared};
+use crate::memory::{Cells, Memory, Owner};
+use crate::passes::Purpose;
+use crate::program::Action;
+use crate::{Checks, Error, Options, Outcome, Progress, Result};
+
+/// The most bytes kept of memory as it stood before earlier dispatches.
+const MAX_HISTORY_BYTES: usize = 2 << 30;
+/// A varied operation counts for this many times as much in the step budget as a plain one, at most.
+const VARIED_COST: u64 = 16;
+
+pub struct Reference<'j> {
+    pub(super) machine: Machine<'j>,
+    varied: OnceLock<Prepared<'j>>,
+    /// By dispatch.
+    pub(super) shapes: Vec<Shape>,
+    /// The steps since the device's memory was last seen.
+    pub(super) history: Vec<Past<'j>>,
+    /// What the device holds, where that is known and is not what we hold.
+    known: BTreeMap<Resource, Vec<u8>>,
+    /// What has changed since the last copy of memory was taken.
+    changed: BTreeSet<Resource>,
+    /// The resources whose device bytes have been put into the history.
+    pub(super) adopted: BTreeSet<Resource>,
+    dispatched: u32,
+}
+
+pub(super) struct Shape {
+    pub size: [u32; 3],
+    pub writable: BTreeSet<Resource>,
+}
+
+pub(super) enum Past<'j> {
+    Dispatch { dispatch: &'j Dispatch, number: u32, before: Option<Memory>, bytes: usize },
+    Host(&'j Step),
+}
+
+impl<'j> Reference<'j> {
+    pub fn new(job: &'j Job, options: &Options) -> Result<Self> {
+        if let Some(dispatch) = job.dispatches().find(|dispatch| matches!(dispatch.launch, Kind::Fragments { .. })) {
+            let cause = "varying a fragment shader is not supported".into();
+            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
+        }
+        let mut machine = Machine::new(job, options)?;
+        let shape = |(number, dispatch)| {
+            let Launch { grid, writable, .. } = Launch::new(&machine.prepared, &machine.memory, dispatch, number)?;
+            Ok(Shape { size: grid.size, writable })
+        };
+        let shapes = job.dispatches().enumerate().map(shape).collect::<Result<_>>()?;
+        let targets = job.steps.iter().filter_map(|step| match step {
+            Step::Copy { to, .. } => Some(*to),
+            _ => None,
+        });
+        let outputs: BTreeSet<_> = machine.outcome.writable.iter().copied().chain(targets).collect();
+        machine.memory.ledger = Ledger::new(&machine, outputs.into_iter());
+        let (varied, history, known, changed, adopted) = Default::default();
+        Ok(Self { machine, varied, shapes, history, known, changed, adopted, dispatched: 0 })
+    }
+
+    pub fn job(&self) -> &'j Job {
+        self.machine.prepared.job
+    }
+
+    pub fn invocation_counts(&self) -> &[u64] {
+        self.machine.invocation_counts()
+    }
+
+    pub fn launch_size(&self, dispatch: u32) -> [u32; 3] {
+        self.shapes[dispatch as usize].size
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.machine.outcome()
+    }
+
+    pub fn halted(&self) -> bool {
+        self.machine.outcome.halted
+    }
+
+    pub fn is_cropped(&self) -> bool {
+        self.machine.prepared.options.region.is_some()
+    }
+
+    /// The resources that shaders can write, or that others are copied to.
+    pub fn outputs(&self) -> Vec<Resource> {
+        self.machine.memory.ledger.resources().collect()
+    }
+
+    pub fn read(&self, resource: Resource) -> Vec<u8> {
+        self.machine.read(resource)
+    }
+
+    /// The elements of one of the [`Self::outputs`], in order.
+    pub fn elements(&self, resource: Resource) -> impl Iterator<Item = Element> {
+        self.machine.memory.ledger.account(Owner::Resource(resource)).into_iter().flat_map(|account| account.elements())
+    }
+
+    pub(super) fn writer(&self, (resource, offset): Place) -> Option<Writer> {
+        self.machine.memory.ledger.account(Owner::Resource(resource))?.element(offset).writer
+    }
+
+    /// Runs `work` on the job's threads.
+    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.machine.pool.install(work)
+    }
+
+    /// Takes the job's next step.
+    pub fn step(&mut self, step: &'j Step, progress: Progress) -> Result<()> {
+        match *step {
+            Step::Dispatch(ref dispatch) => self.remember(dispatch),
+            Step::Write { buffer, offset, ref data } => {
+                let (resource, range) = (Resource::Buffer(buffer), offset..offset + data.bytes.len());
+                self.machine.memory.ledger.erase(resource, range.clone());
+                self.known.entry(resource).and_modify(|bytes| bytes[range].copy_from_slice(&data.bytes));
+                self.changed.insert(resource);
+                self.history.push(Past::Host(step));
+            }
+            Step::Copy { from, to } if from != to => {
+                self.machine.memory.ledger.copy(from, to);
+                match self.known.get(&from) {
+                    Some(bytes) => self.known.insert(to, bytes.clone()),
+                    None => self.known.remove(&to),
+                };
+                self.changed.insert(to);
+                self.history.push(Past::Host(step));
+            }
+            _ => {}
+        }
+        self.machine.step(step, progress)
+    }
+
+    /// Copies memory as it stands before a dispatch. What has not changed is shared with the last copy.
+    fn remember(&mut self, dispatch: &'j Dispatch) {
+        let last = self.history.iter().rev().find_map(Past::memory);
+        let (live, changed) = (&self.machine.memory, std::mem::take(&mut self.changed));
+        let changed = if last.is_some() { changed } else { self.volatile() };
+        let mut before = last.unwrap_or(live).share();
+        for &resource in &changed {
+            match self.known.get(&resource) {
+                Some(bytes) => before.replace(resource, Cells::new(bytes)),
+                None => before.replace(resource, live.window(resource).cells.clone()),
+            }
+        }
+        let bytes = changed.iter().map(|&resource| live.window(resource).size).sum();
+        self.changed = self.shapes[self.dispatched as usize].writable.clone();
+        self.known.retain(|resource, _| !self.changed.contains(resource));
+        self.history.push(Past::Dispatch { dispatch, number: self.dispatched, before: Some(before), bytes });
+        self.dispatched += 1;
+
+        let mut kept = 0;
+        for past in self.history.iter_mut().rev() {
+            if let Past::Dispatch { before, bytes, .. } = past {
+                before.take_if(|_| kept > MAX_HISTORY_BYTES);
+                kept += *bytes;
+            }
+        }
+    }
+
+    /// The resources that any step changes.
+    fn volatile(&self) -> BTreeSet<Resource> {
+        let written = self.job().steps.iter().filter_map(|step| match step {
+            Step::Write { buffer, .. } => Some(Resource::Buffer(*buffer)),
+            _ => None,
+        });
+        self.machine.memory.ledger.resources().chain(written).collect()
+    }
+
+    /// The number of the first dispatch that has run since [`Self::settle`], or else of the next.
+    pub fn first_unsettled(&self) -> u32 {
+        self.history.iter().find_map(Past::number).unwrap_or(self.dispatched)
+    }
+
+    /// The last of those dispatches that could have written to a resource.
+    pub fn last_to_write(&self, resource: Resource) -> Option<u32> {
+        (self.first_unsettled()..self.dispatched).rfind(|&number| self.shapes[number as usize].writable.contains(&resource))
+    }
+
+    /// What the device held before the first of those dispatches, as far as we know.
+    pub fn before(&self, resource: Resource) -> Option<Vec<u8>> {
+        let first = self.history.iter().find_map(Past::memory).map(|memory| memory.window(resource).cells.to_vec());
+        first.or_else(|| self.known.get(&resource).cloned())
+    }
+
+    /// Takes the device's `bytes` for a resource as it is now. Replays of a dispatch will read the device's values for
+    /// the elements that were last written before it.
+    pub fn adopt(&mut self, resource: Resource, bytes: &[u8]) {
+        let first = self.first_unsettled();
+        let copied = |past: &Past| matches!(past, Past::Host(Step::Copy { to, .. }) if *to == resource);
+        let since_copy = &self.history[self.history.iter().rposition(copied).unwrap_or(0)..];
+        let mut last = None;
+        for (number, memory) in since_copy.iter().filter_map(|past| past.number().zip(past.memory())) {
+            let cells = memory.window(resource).cells;
+            if number == first || last.replace(std::ptr::from_ref(cells)) == Some(cells) {
+                continue;
+            }
+            for Element { offset, ty, writer } in self.elements(resource) {
+                if writer.is_some_and(|writer| (first..number).contains(&writer.dispatch))
+                    && let Some(own) = bytes.get(offset..offset + ty.size())
+                {
+                    cells.write_bytes(offset, own);
+                }
+            }
+        }
+        self.adopted.insert(resource);
+    }
+
+    /// Forgets the history. Later replays will start from `device`, which has whole resources as they are now.
+    pub fn settle(&mut self, device: impl IntoIterator<Item = (Resource, Vec<u8>)>) {
+        self.known.extend(device);
+        self.history.clear();
+        self.adopted.clear();
+    }
+
+    /// Prepares to replay a dispatch. `None` if it is settled, or too much memory has been written since.
+    pub fn stage(&self, dispatch: u32) -> Result<Option<Stage<'_>>> {
+        let found = self.history.iter().position(|past| past.number() == Some(dispatch) && past.memory().is_some());
+        found.map(|position| Stage::new(self, position)).transpose()
+    }
+
+    /// The shaders, lowered so that they can vary.
+    pub(super) fn varied(&self) -> Result<&Prepared<'j>> {
+        if let Some(varied) = self.varied.get() {
+            return Ok(varied);
+        }
+        let own = &self.machine.prepared.options;
+        let step_budget = own.step_budget.saturating_mul(VARIED_COST);
+        let options = Options { checks: Checks::Off, coverage: false, step_budget, ..own.clone() };
+        let varied = self.machine.prepare_for(Purpose::Vary, options)?;
+        Ok(self.varied.get_or_init(|| varied))
+    }
+
+    /// The freedoms that could matter to the job's shaders.
+    pub fn freedoms(&self) -> Freedoms {
+        use Freedom::*;
+        let prepared = &self.machine.prepared;
+        let of = |action: &Action| match &action.effect {
+            Effect::Trace { .. } | Effect::Query(_) => &[CandidateOrder, Duplicates, Tie, Edge][..],
+            Effect::Image(ImageOp::Sample { .. } | ImageOp::Gather { .. }, _) => &[Filtering],
+            _ if is_communal(action) => &[InvocationOrder],
+            _ => &[],
+        };
+        actions(prepared).flat_map(of).copied().chain([Precision, Fusing, Denormals]).collect()
+    }
+
+    /// Runs the whole job again for each variation, and gives the final bytes of the [`Self::outputs`].
+    /// `None` stands for a run that did not end.
+    pub fn rerun(&self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
+        let (job, varied, outputs) = (self.job(), self.varied()?, self.outputs());
+        let run = |&variation: &Variation| {
+            let rewritten = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals, Freedom::Tie];
+            let rewritten = rewritten.into_iter().any(|freedom| variation.freedoms.has(freedom));
+            let prepared = if rewritten { varied } else { &self.machine.prepared };
+            let (memory, mut numbers) = (Memory::new(job), 0..);
+            let cells = |resource| memory.window(resource).cells;
+            for step in &job.steps {
+                match *step {
+                    Step::Dispatch(ref dispatch) => {
+                        let launch = Launch::new(prepared, &memory, dispatch, numbers.next().unwrap_or_default())?;
+                        if stage::run_whole(&launch, variation).halted {
+                            return Ok(None);
+                        }
+                    }
+                    Step::Write { buffer, offset, ref data } => {
+                        cells(Resource::Buffer(buffer)).write_bytes(offset, &data.bytes);
+                    }
+                    Step::Copy { from, to } => cells(to).write_bytes(0, &cells(from).to_vec()),
+                    Step::Expect(_) => {}
+                }
+            }
+            Ok(Some(outputs.iter().map(|&resource| cells(resource).to_vec()).collect()))
+        };
+        self.install(|| variations.par_iter().with_max_len(1).map(run).collect())
+    }
+}
+
+impl Past<'_> {
+    pub fn number(&self) -> Option<u32> {
+        if let Self::Dispatch { number, .. } = self { Some(*number) } else { None }
+    }
+
+    pub fn memory(&self) -> Option<&Memory> {
+        if let Self::Dispatch { before, .. } = self { before.as_ref() } else { None }
+    }
+}
+
+/// The effects of every shader that the job runs.
+pub(super) fn actions<'p>(prepared: &'p Prepared) -> impl Iterator<Item = &'p Action> {
+    let job = prepared.job;
+    let shaders: BTreeSet<_> = job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
+    shaders.into_iter().flat_map(|shader| prepared.program(shader).actions())
+}
+
+/// Whether an effect's result can depend on who else runs, or when.
+pub(super) fn is_communal(action: &Action) -> bool {
+    match &action.effect {
+        Effect::Atomic(access, _) => access.space != Space::Workgroup,
+        effect => matches!(effect, Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. }),
+    }
+}
