@@ -7,8 +7,8 @@ use spvray_scenes::Result;
 use super::diagnostic::{self, counted};
 use super::execute::{Run, execute};
 use super::flags::Flags;
-use super::output::{say, warn, write_resources};
-use super::{Status, json};
+use super::output::{say, warn, write_files, write_resources};
+use super::{Status, compare, json};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,6 +17,12 @@ pub struct Arguments {
     /// Write what the shaders can write as DIR/NAME.bin, and 2D images also as .png and .exr
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also show which outputs depend on what Vulkan leaves to each GPU
+    #[arg(long, conflicts_with = "device")]
+    vary: bool,
+    /// Write that as a page for a browser
+    #[arg(long, value_name = "FILE", requires = "vary")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -28,19 +34,26 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         say(format_args!("[{}] {}", diagnostic::launch_id(printed.launch_id), printed.text.trim_end_matches('\n')));
     }
     diagnostic::problems(&run).into_iter().for_each(warn);
-    let written = match &arguments.out {
+    let mut written = match &arguments.out {
         // Half a picture must not replace a whole one.
         Some(_) if run.outcome.halted => Vec::new(),
         Some(folder) => write_resources(&job, &run.outputs, folder)?,
         None => Vec::new(),
     };
+    let varies = arguments.vary && !run.outcome.halted;
+    let varied = varies.then(|| compare::vary(&job, &arguments.job, &arguments.flags)).transpose()?;
+    let page = varied.as_ref().zip(arguments.html.clone()).map(|(varied, path)| (path, varied.page().into_bytes()));
+    write_files(page.as_slice())?;
+    written.extend(page.map(|(path, _)| path));
     if as_json {
         let mut report = json::run(&run);
         report["outputs"] = written.iter().map(|path| path.display().to_string()).collect();
+        varied.iter().for_each(|varied| report["vary"] = varied.json());
         say(report);
     } else {
         written.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
         say(summary(&run));
+        varied.iter().for_each(|varied| say(varied.text()));
     }
     Ok(run.status())
 }

@@ -98,6 +98,8 @@ pub(crate) struct Habits {
     pub arctangent_error: f32,
     /// How far rays and hits stray, relative to the coordinates that they were computed from.
     pub stray: f32,
+    /// How far a ray may pass from a box, in the same measure, and still be offered it.
+    pub swell: f32,
 }
 
 impl Habits {
@@ -106,6 +108,10 @@ impl Habits {
         let between = |mild: f32, harsh: f32| crate::math::exp2(mild + (harsh - mild) * variation.severity);
         // Vulkan sets no bound on traversal. A careful one is good to an ULP or two; we go as far as 256.
         habits.stray = between(-25.0, -19.0) * (1 << (habits.number(Freedom::Edge, 0) % 5)) as f32;
+        // Nor on how much boxes grow. Hardware stores them in about 8 bits of their parent's extent.
+        if habits.has(Freedom::Edge) && habits.number(Freedom::Edge, 1) % 2 == 0 {
+            habits.swell = between(-12.0, -8.0) * (1 << (habits.number(Freedom::Edge, 2) % 4)) as f32;
+        }
         if habits.has(Freedom::Precision) {
             // Mostly to nearest, as GPUs do; otherwise towards zero, or either way at random.
             let mode = habits.number(Freedom::Precision, 0) % 8;

@@ -1,7 +1,6 @@
 //! A run of a job that remembers enough to replay any of its invocations.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use spvray_job::{Dispatch, Job, Launch as Kind, Resource, Step};
@@ -23,7 +22,8 @@ const VARIED_COST: u64 = 16;
 
 pub struct Reference<'j> {
     pub(super) machine: Machine<'j>,
-    varied: OnceLock<Prepared<'j>>,
+    /// The shaders, lowered so that they can vary, once that has been needed.
+    varied: Option<Prepared<'j>>,
     /// By dispatch.
     pub(super) shapes: Vec<Shape>,
     /// The steps since the device's memory was last seen.
@@ -79,6 +79,11 @@ impl<'j> Reference<'j> {
 
     pub fn launch_size(&self, dispatch: u32) -> [u32; 3] {
         self.shapes[dispatch as usize].size
+    }
+
+    /// The resources that a dispatch can write.
+    pub fn writable(&self, dispatch: u32) -> impl Iterator<Item = Resource> {
+        self.shapes[dispatch as usize].writable.iter().copied()
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -224,21 +229,27 @@ impl<'j> Reference<'j> {
     }
 
     /// Prepares to replay a dispatch. `None` if it is settled, or too much memory has been written since.
-    pub fn stage(&self, dispatch: u32) -> Result<Option<Stage<'_>>> {
+    pub fn stage(&mut self, dispatch: u32) -> Result<Option<Stage<'_>>> {
+        self.lower_to_vary()?;
         let found = self.history.iter().position(|past| past.number() == Some(dispatch) && past.memory().is_some());
         found.map(|position| Stage::new(self, position)).transpose()
     }
 
-    /// The shaders, lowered so that they can vary.
-    pub(super) fn varied(&self) -> Result<&Prepared<'j>> {
-        if let Some(varied) = self.varied.get() {
-            return Ok(varied);
+    fn lower_to_vary(&mut self) -> Result<()> {
+        if self.varied.is_none() {
+            let own = &self.machine.prepared.options;
+            let step_budget = own.step_budget.saturating_mul(VARIED_COST);
+            let options = Options { checks: Checks::Off, coverage: false, step_budget, ..own.clone() };
+            self.varied = Some(self.machine.prepare_for(Purpose::Vary, options)?);
         }
-        let own = &self.machine.prepared.options;
-        let step_budget = own.step_budget.saturating_mul(VARIED_COST);
-        let options = Options { checks: Checks::Off, coverage: false, step_budget, ..own.clone() };
-        let varied = self.machine.prepare_for(Purpose::Vary, options)?;
-        Ok(self.varied.get_or_init(|| varied))
+        Ok(())
+    }
+
+    /// The programs that can act out some variations. Traversal and filtering vary without the help of a program.
+    pub(super) fn prepared_for(&self, mut variations: impl Iterator<Item = Variation>) -> &Prepared<'j> {
+        let needs = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals, Freedom::Tie];
+        let is_needed = variations.any(|variation| needs.into_iter().any(|freedom| variation.freedoms.has(freedom)));
+        self.varied.as_ref().filter(|_| is_needed).unwrap_or(&self.machine.prepared)
     }
 
     /// The freedoms that could matter to the job's shaders.
@@ -256,12 +267,11 @@ impl<'j> Reference<'j> {
 
     /// Runs the whole job again for each variation, and gives the final bytes of the [`Self::outputs`].
     /// `None` stands for a run that did not end.
-    pub fn rerun(&self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
-        let (job, varied, outputs) = (self.job(), self.varied()?, self.outputs());
+    pub fn rerun(&mut self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
+        self.lower_to_vary()?;
+        let (job, outputs) = (self.job(), self.outputs());
         let run = |&variation: &Variation| {
-            let rewritten = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals, Freedom::Tie];
-            let rewritten = rewritten.into_iter().any(|freedom| variation.freedoms.has(freedom));
-            let prepared = if rewritten { varied } else { &self.machine.prepared };
+            let prepared = self.prepared_for([variation].into_iter());
             let (memory, mut numbers) = (Memory::new(job), 0..);
             let cells = |resource| memory.window(resource).cells;
             for step in &job.steps {

@@ -121,7 +121,7 @@ impl<'a> Stage<'a> {
         read: impl Fn(usize, &Written) -> T + Sync,
     ) -> Result<Vec<Option<T>>> {
         let varies = trials.iter().any(|trial| trial.variation.freedoms != Freedoms::NONE);
-        let prepared = if varies { self.reference.varied()? } else { self.plain.prepared };
+        let prepared = self.reference.prepared_for(trials.iter().map(|trial| trial.variation));
         if scope == Scope::Launch {
             let run = |(index, trial): (usize, &Trial)| {
                 let mut memory = self.plain.memory.share();

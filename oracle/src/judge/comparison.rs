@@ -97,6 +97,14 @@ impl Note {
 }
 
 impl Sheet {
+    /// Up to `most` notes with each verdict: the worst verdict first, and within that the greatest difference.
+    pub fn worst(&self, most: usize) -> Vec<&Note> {
+        let mut ranks: [Vec<(f64, &Note)>; Verdict::NAMES.len()] = Default::default();
+        self.notes.values().for_each(|note| ranks[note.verdict.rank()].push((note.difference(), note)));
+        ranks.iter_mut().for_each(|notes| notes.sort_by(|(a, _), (b, _)| b.total_cmp(a)));
+        ranks.into_iter().rev().flat_map(|notes| notes.into_iter().take(most)).map(|(_, note)| note).collect()
+    }
+
     pub(super) fn enter(&mut self, note: Note) {
         let known = self.notes.get(&note.element.offset).map_or(Verdict::Match, |known| known.verdict);
         if note.verdict.rank() > known.rank() {

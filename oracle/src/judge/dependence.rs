@@ -6,7 +6,8 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use spvray_interp::vary::Freedom::{self, *};
 use spvray_interp::vary::{Element, Freedoms, Reference, Variation};
-use spvray_interp::{Progress, Result};
+use spvray_interp::{Options, Progress, Result};
+use spvray_job::Job;
 
 use super::comparison::{Comparison, Note, Sheet, Verdict};
 use super::lens::{Lens, padded};
@@ -14,11 +15,16 @@ use super::lens::{Lens, padded};
 /// A GPU of each severity is tried for each freedom.
 const SEVERITIES: [f32; 4] = [0.0, 0.1, 0.2, 0.3];
 
-/// `reference` must have run to its end. An element that some run moves by more than rounding is explained by all the
-/// freedoms that moved it, and its "device" value is the furthest that it went. `progress` counts to 100.
+/// An element that some run moves by more than rounding is explained by all the freedoms that moved it, and its
+/// "device" value is the furthest that it went. `progress` counts to 100.
 ///
 /// Returns also the freedoms under which a run did not end.
-pub fn dependence<'j>(reference: Reference<'j>, seed: u64, progress: Progress) -> Result<(Comparison<'j>, Freedoms)> {
+pub fn dependence<'j>(job: &'j Job, options: &Options, seed: u64, progress: Progress) -> Result<(Comparison<'j>, Freedoms)> {
+    let mut reference = Reference::new(job, options)?;
+    for step in &job.steps {
+        reference.step(step, &|_| {})?;
+        reference.settle([]);
+    }
     let outputs = reference.outputs();
     let sheet = |&resource| {
         let bytes = reference.read(resource);

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use spvray_interp::vary::{Freedom, Freedoms, Scope, Stage, Trial, Variation, Written};
-use spvray_interp::{Progress, Result};
+use spvray_interp::Result;
 use spvray_job::Resource;
 
 use super::comparison::{Comparison, Note, Sheet, Verdict};
@@ -57,7 +57,6 @@ struct Hearing<'h> {
     unstable_allowed: usize,
     /// Whether the device's inputs may differ from the reference's.
     is_downstream: bool,
-    progress: Progress<'h>,
 }
 
 impl Inquiry {
@@ -70,15 +69,15 @@ impl Inquiry {
     }
 
     /// Enters a verdict on each of the suspects that a dispatch wrote.
-    pub fn hold(&mut self, comparison: &mut Comparison, dispatch: u32, suspects: Vec<Suspect>, progress: Progress) -> Result<()> {
+    pub fn hold(&mut self, comparison: &mut Comparison, dispatch: u32, suspects: Vec<Suspect>) -> Result<()> {
         let (unstable_allowed, is_downstream) = (comparison.unstable_allowed(), self.first_difference < dispatch);
         let Comparison { reference, sheets, .. } = comparison;
+        let freedoms = reference.freedoms();
         let Some(stage) = &reference.stage(dispatch)? else {
             suspects.into_iter().for_each(|suspect| enter(sheets, suspect, Verdict::Skipped));
             return Ok(());
         };
-        let freedoms = reference.freedoms();
-        let mut hearing = Hearing { inquiry: self, stage, sheets, freedoms, unstable_allowed, is_downstream, progress };
+        let mut hearing = Hearing { inquiry: self, stage, sheets, freedoms, unstable_allowed, is_downstream };
         hearing.learn_rounding(&suspects)?;
         // No one invocation answers for what atomics have made, and some answer only for one order of them.
         let (mut shared, own): (Vec<_>, _) = suspects.into_iter().partition(|it| it.note.element.writer.is_some_and(|it| it.atomic));
@@ -130,7 +129,6 @@ impl Hearing<'_> {
         let mut size = 4;
         while !cases.is_empty() && self.inquiry.overtime < PATIENCE {
             let (mut batch, start) = (cases.split_off(cases.len().saturating_sub(size)), self.stage.steps());
-            (self.progress)(batch.len() as u64);
             let rounds = if scope == Scope::Launch { &LAUNCH_ROUNDS[..] } else { &ROUNDS };
             rounds.iter().try_for_each(|&(count, severity)| self.round(scope, &mut batch, count, severity))?;
             // A batch grows only while few of its cases go through every round.

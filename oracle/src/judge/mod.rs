@@ -11,34 +11,22 @@ mod dependence;
 mod fit;
 mod inquiry;
 mod lens;
+mod seen;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use spvray_interp::vary::{Element, ElementType, Reference, Writer};
 use spvray_interp::{Options, Progress, Result};
-use spvray_job::{Format, Job, Resource, Step};
+use spvray_job::{Job, Resource, Step};
 
 pub use self::comparison::{Comparison, Note, Sheet, Tally, Verdict};
 pub use self::dependence::dependence;
 use self::inquiry::{Inquiry, Suspect};
 use self::lens::{Lens, padded};
-pub use self::lens::numbers;
-
-/// A resource as a device left it.
-pub struct Seen {
-    /// All its bytes, or those of an image's first layer.
-    pub bytes: Vec<u8>,
-    /// The format of the picture file that they came through, if that may have rounded them.
-    pub via: Option<Format>,
-    /// Whether alpha was left out of that file.
-    pub lacks_alpha: bool,
-}
-
-impl From<Vec<u8>> for Seen {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes, via: None, lacks_alpha: false }
-    }
-}
+pub(crate) use self::lens::numbers;
+pub use self::seen::Seen;
+use crate::vulkan::{self, Device, RunOptions, Snapshot};
 
 pub struct Judge<'j> {
     comparison: Comparison<'j>,
@@ -57,9 +45,50 @@ impl<'j> Judge<'j> {
         &self.comparison.reference
     }
 
+    /// Runs the reference to its end, and judges what a device held there.
+    pub fn results(mut self, seen: BTreeMap<Resource, Seen>, progress: Progress) -> Result<Comparison<'j>> {
+        while self.advance(progress)? {}
+        if !self.reference().halted() {
+            self.observe(seen)?;
+        }
+        Ok(self.comparison)
+    }
+
+    /// Runs the job on a device, and judges each dispatch by itself. The reference goes first, and the device is not
+    /// given a dispatch in which that has a finding: undefined behaviour can crash a driver.
+    pub fn device(mut self, device: &Device, options: &RunOptions, progress: Progress) -> vulkan::Result<Comparison<'j>> {
+        let job = self.reference().job();
+        let lead = |judge: &mut Self| {
+            judge.advance(progress)?;
+            if judge.reference().outcome().findings.is_empty() { Ok(()) } else { Err(vulkan::Error::Stopped) }
+        };
+        let ran = lead(&mut self).and_then(|()| {
+            device.run(job, options, |snapshot: &Snapshot| {
+                let writable = self.reference().writable(snapshot.index as u32);
+                let seen = writable.map(|resource| Ok((resource, snapshot.read(resource)?.into())));
+                self.observe(seen.collect::<vulkan::Result<_>>()?)?;
+                lead(&mut self)
+            })
+        });
+        match ran {
+            Ok(vulkan::Outcome { bytes, .. }) => {
+                // What remains is the work of the host's last steps.
+                let (outputs, sheets) = (self.reference().outputs(), &self.comparison.sheets);
+                let is_new = |(resource, bytes): &(Resource, Vec<u8>)| {
+                    outputs.contains(resource) && sheets.get(resource).is_none_or(|sheet| sheet.device != *bytes)
+                };
+                let seen = bytes.into_iter().filter(is_new).map(|(resource, bytes)| (resource, bytes.into())).collect();
+                self.observe(seen)?;
+            }
+            Err(vulkan::Error::Stopped) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(self.comparison)
+    }
+
     /// Runs the reference up to the end of its next dispatch, and tells whether there was one.
-    pub fn advance(&mut self, progress: Progress) -> Result<bool> {
-        for step in &mut self.steps {
+    fn advance(&mut self, progress: Progress) -> Result<bool> {
+        for step in self.steps.by_ref().filter(|step| !matches!(step, Step::Expect(_))) {
             self.comparison.reference.step(step, progress)?;
             if matches!(step, Step::Dispatch(_)) {
                 return Ok(true);
@@ -69,8 +98,8 @@ impl<'j> Judge<'j> {
     }
 
     /// Judges what the device held at the point that the reference has reached. An element that is seen several times
-    /// keeps its worst verdict. `progress` is told of each invocation that is replayed.
-    pub fn observe(&mut self, seen: BTreeMap<Resource, Seen>, progress: Progress) -> Result<()> {
+    /// keeps its worst verdict.
+    fn observe(&mut self, seen: BTreeMap<Resource, Seen>) -> Result<()> {
         let mut suspects: BTreeMap<u32, Vec<Suspect>> = BTreeMap::new();
         let mut resources = Vec::new();
         for (resource, seen) in seen {
@@ -84,7 +113,7 @@ impl<'j> Judge<'j> {
             exact.iter().for_each(|resource| reference.adopt(*resource, &sheets[resource].device));
         }
         for (dispatch, suspects) in suspects {
-            self.inquiry.hold(&mut self.comparison, dispatch, suspects, progress)?;
+            self.inquiry.hold(&mut self.comparison, dispatch, suspects)?;
         }
         let Comparison { reference, sheets, .. } = &mut self.comparison;
         let whole = exact.into_iter().filter(|resource| sheets[resource].device.len() == sheets[resource].reference.len());
@@ -96,9 +125,10 @@ impl<'j> Judge<'j> {
     fn examine(&mut self, resource: Resource, seen: Seen, suspects: &mut BTreeMap<u32, Vec<Suspect>>) {
         let Comparison { reference, sheets, .. } = &mut self.comparison;
         let (own, earlier) = (reference.read(resource), sheets.remove(&resource));
-        let before = earlier.as_ref().and_then(|_| reference.before(resource));
+        let before = LazyCell::new(|| reference.before(resource).filter(|_| reference.first_unsettled() > 0));
         let lens = Lens::new(reference, resource, &own, &seen);
         let (first, mut notes) = (reference.first_unsettled(), earlier.map(|sheet| sheet.notes).unwrap_or_default());
+        let is_copy = reference.job().steps.iter().any(|step| matches!(*step, Step::Copy { to, .. } if to == resource));
         let (mut count, mut last_type) = (0, None);
         for mut element in reference.elements(resource).take_while(|it| it.offset + it.ty.size() <= seen.bytes.len()) {
             let range = element.offset..element.offset + element.ty.size();
@@ -110,7 +140,12 @@ impl<'j> Judge<'j> {
                 continue;
             }
             if element.writer.is_none_or(|writer| writer.dispatch < first) {
+                // It was judged before, here or in the resource that it is a copy of.
                 if before.as_ref().is_some_and(|before| before[range] == *theirs) {
+                    let (reference, device) = (padded(ours), padded(theirs));
+                    if is_copy && !lens.agrees(element.ty, &reference, &device) {
+                        notes.entry(element.offset).or_insert(Note { verdict: Verdict::Downstream, element, reference, device });
+                    }
                     continue;
                 }
                 element = as_stray_write(reference, resource, element, own.len(), last_type);
@@ -127,10 +162,6 @@ impl<'j> Judge<'j> {
             }
         }
         sheets.insert(resource, Sheet { reference: own, device: seen.bytes, notes, written: count, lens });
-    }
-
-    pub fn finish(self) -> Comparison<'j> {
-        self.comparison
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// There is no loader, or no driver.
     #[error("Vulkan is not available: {0}")]
@@ -28,6 +28,11 @@ pub enum Error {
     Lost { doing: String },
     #[error("{doing}: the driver answered {result}")]
     Driver { doing: String, result: String },
+    /// These two come from the observer of a run.
+    #[error(transparent)]
+    Reference(#[from] spvray_interp::Error),
+    #[error("the run was stopped")]
+    Stopped,
 }
 
 impl Error {

@@ -7,6 +7,8 @@ mod sampling;
 
 use std::sync::{Arc, Mutex};
 
+use spvray_job::Primitives;
+
 use self::arithmetic::Arithmetic;
 pub(super) use self::rays::Plan;
 use super::{Wave, Worker};
@@ -27,6 +29,8 @@ struct Replay {
     chances: [Freedoms; LANES],
     /// How many hits each lane has reported.
     reports: [u32; LANES],
+    /// Whether any scene has procedural geometry.
+    has_boxes: bool,
 }
 
 /// Who the lanes are: a variation and an overlay for each, or one for all.
@@ -45,9 +49,11 @@ impl Worker<'_> {
     pub fn cast(&mut self, cast: &Cast) {
         let habits = std::array::from_fn(|lane| Habits::of(cast.variations[lane % cast.variations.len()]));
         let always = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals].into_iter().collect();
+        let mut geometries = self.launch.prepared.job.bottom_levels.iter().filter_map(|it| it.geometries.first());
+        let has_boxes = geometries.any(|geometry| matches!(geometry.primitives, Primitives::Boxes(_)));
         for wave in &mut self.waves {
             let (arithmetic, overlays) = (Arithmetic::of(&habits), cast.overlays.cloned());
-            let replay = Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES] };
+            let replay = Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES], has_boxes };
             wave.variations = Variations(Some(Box::new(replay)));
         }
     }

@@ -35,7 +35,12 @@ impl<'a> Wave<'a> {
             let varies = [CandidateOrder, Duplicates, Precision, Tie, Edge].into_iter().any(|it| habits.has(it));
             let Some(scene) = rays.scenes[lane].filter(|_| varies) else { continue };
             let planner = Planner::new(self.launch.prepared, scene, habits, ray);
-            let crossings = scene.survey(&planner.strayed());
+            let mut crossings = scene.survey(&planner.strayed(habits.stray));
+            if replay.has_boxes && habits.swell > 0.0 {
+                let near = scene.survey(&planner.strayed(habits.swell));
+                let is_new = |new: &Crossing| !new.hit.triangle && crossings.iter().all(|it| name(&it.hit) != name(&new.hit));
+                crossings.extend(Vec::from_iter(near.into_iter().filter(is_new)));
+            }
             self.steps += CROSSING_COST * crossings.len() as u64;
             // A survey that is cut short may lack the hit, so such a ray goes the usual way.
             if crossings.len() < MAX_CROSSINGS {
@@ -91,10 +96,10 @@ impl<'p> Planner<'p> {
         self.habits.signed(freedom, self.key ^ question)
     }
 
-    /// A ray whose exact crossings are those that rounding could find for the true one.
-    fn strayed(&self) -> Ray {
+    /// A ray whose exact crossings are those that errors of this size could find for the true one.
+    fn strayed(&self, share: f32) -> Ray {
         let stray = |vector: [f32; 3], first: u32| {
-            let reach = self.habits.stray * Vec3::from(vector).abs().max_element();
+            let reach = share * Vec3::from(vector).abs().max_element();
             (Vec3::from(vector) + reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Edge, first + axis)))).to_array()
         };
         match self.habits.has(Edge) {
@@ -116,7 +121,7 @@ impl<'p> Planner<'p> {
         }));
         let judged = candidates.iter().any(|hit| !(hit.triangle && hit.opaque));
         let ordered = candidates.len() > 1 && (judged || self.ray.flags & TERMINATE_ON_FIRST_HIT != 0);
-        let tied = candidates.windows(2).any(|pair| (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
+        let tied = candidates.windows(2).any(|pair| !pair[0].triangle || !pair[1].triangle || (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
         if judged && self.habits.choices(Duplicates) != 0 {
             let repeats = |hit: &&Hit| self.signed(Duplicates, name(hit)) > 0.0 && self.may_repeat(hit);
             *candidates = candidates.iter().chain(candidates.iter().filter(repeats)).copied().collect();

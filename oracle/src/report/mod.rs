@@ -1,0 +1,82 @@
+//! A comparison in words, as JSON, and as a page for a browser.
+
+mod json;
+mod page;
+mod picture;
+mod text;
+
+use spvray_interp::vary::{Element, ElementType};
+use spvray_job::{Job, Resource};
+
+use crate::judge::{Comparison, Sheet, Tally, Verdict};
+
+pub struct Report<'j> {
+    pub comparison: Comparison<'j>,
+    /// The job's path.
+    pub job: String,
+    /// The device or the folder that was judged. `None` if the other values come from variations.
+    pub against: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Where an element is in an image.
+struct Texel {
+    /// x, y, and the slice or layer.
+    position: [usize; 3],
+    level: u32,
+}
+
+impl Report<'_> {
+    fn job(&self) -> &Job {
+        self.comparison.reference.job()
+    }
+
+    /// The resources in which anything was written.
+    fn sheets(&self) -> impl Iterator<Item = (Resource, &Sheet)> {
+        let all = self.comparison.sheets.iter().map(|(&resource, sheet)| (resource, sheet));
+        all.filter(|&(_, sheet)| Tally::of([sheet]).elements() > 0)
+    }
+
+    fn has_findings(&self) -> bool {
+        !self.comparison.reference.outcome().findings.is_empty()
+    }
+
+    /// The upshot, in one sentence.
+    fn conclusion(&self) -> String {
+        let tally = self.comparison.tally();
+        let (all, unstable) = (tally.elements(), tally.count(Verdict::Unstable));
+        let of_all = |count: usize| format!("{count} of {all} {}", if all == 1 { "element" } else { "elements" });
+        let Some(against) = &self.against else {
+            return format!("{} can differ between GPUs by more than rounding", of_all(all - tally.count(Verdict::Match)));
+        };
+        match (tally.count(Verdict::Mismatch), tally.count(Verdict::Skipped)) {
+            _ if self.has_findings() => "there is no right answer: the reference run has findings".into(),
+            _ if self.comparison.passes() => format!("{against} agrees with the reference"),
+            (0, skipped) if unstable <= self.comparison.unstable_allowed() => {
+                format!("{against} cannot be judged: {} could not be replayed", of_all(skipped))
+            }
+            (0, _) => {
+                let allowed = self.comparison.unstable_allowed();
+                format!("{against} cannot be judged: {} unstable, where {allowed} may be", of_all(unstable))
+            }
+            (count, 0) => format!("{against} disagrees with the reference in {}", of_all(count)),
+            (count, _) => format!("{against} disagrees with the reference in at least {}", of_all(count)),
+        }
+    }
+
+    fn texel(&self, resource: Resource, element: &Element) -> Option<Texel> {
+        let Resource::Image(image) = resource else { return None };
+        let image = &self.job().images[image];
+        let level = (0..image.mip_levels).rfind(|&level| image.level_offset(level) <= element.offset)?;
+        let index = (element.offset - image.level_offset(level)) / image.format.texel_size();
+        let [width, height, _] = image.level_extent(level).map(|side| side as usize);
+        Some(Texel { position: [index % width, index / width % height, index / width / height], level })
+    }
+}
+
+fn type_name(ty: ElementType) -> String {
+    match ty {
+        ElementType::Scalar(scalar) => scalar.to_string(),
+        ElementType::Texel(format) => format.to_string(),
+    }
+}
