@@ -1,17 +1,18 @@
 //! Files to a [`Job`]: job files, AmberScript, shader sources, meshes and pictures.
 //!
 //! Start at [`load`]. [`job_file`] resolves the conveniences of the TOML format to bytes, with [`value`] to lay them out
-//! by the shaders' own types. This crate runs no shader.
+//! by the shaders' own types, and [`harness`] makes the shaders that small tests need. This crate runs no shader.
 
 pub mod amber;
 mod error;
 mod file;
+pub mod harness;
 pub mod job_file;
 mod mesh;
 mod mips;
 pub mod pictures;
 mod shader;
-mod suggest;
+pub mod suggest;
 pub mod value;
 
 use std::path::Path;

@@ -3,7 +3,7 @@
 const MAX_LISTED: usize = 24;
 
 /// "unknown WHAT `name`", with the nearest of the `valid` names or, if none is near, a list of them.
-pub(crate) fn unknown(what: &str, name: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn unknown(what: &str, name: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
     let valid: Vec<&str> = valid.iter().map(AsRef::as_ref).collect();
     let plain = |name: &str| name.chars().filter(|&c| c != '_').take(64).collect::<String>().to_lowercase();

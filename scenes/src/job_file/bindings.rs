@@ -11,7 +11,7 @@ use spvray_module::{DescriptorKind, Slot};
 use super::node::Node;
 use super::scope::Named;
 use super::shaders::Declared;
-use super::{Loader, steps, types};
+use super::{Loader, small_tests, steps, types};
 use crate::{Result, suggest};
 
 /// One set and binding, with every declaration of it in a pipeline.
@@ -39,8 +39,11 @@ impl<'a> Loader<'a> {
     pub(super) fn find_uses(&mut self) -> Result<()> {
         self.given_bindings(self.root)?;
         for step in steps::all(self.root) {
-            let Some(name) = steps::check_keys(step)?.get("dispatch") else { continue };
-            let (pipeline, _) = self.pipeline(name)?;
+            let pipeline = match (steps::check_keys(step)?.get("dispatch"), small_tests::kind_of(step)) {
+                (Some(name), _) => self.pipeline(name)?.0,
+                (_, Some(subject)) => self.prepare_small_test(step, subject)?,
+                _ => continue,
+            };
             for choice in self.choices(step, pipeline)? {
                 // A block at an offset says nothing of the layout from the start.
                 let whole = choice.elements.iter().filter(|it| it.options.is_none_or(|it| it.get("offset").is_none()));
@@ -48,6 +51,12 @@ impl<'a> Loader<'a> {
                     self.uses.entry(name).or_default().extend(choice.declared.iter().cloned());
                 }
             }
+        }
+        // What no step binds may still be named as a variable is.
+        for node in [self.root.section("buffers")?, self.root.section("images")?].concat() {
+            let namesakes = self.shaders.0.iter().flat_map(|shader| &shader.declared);
+            let namesakes = namesakes.filter(|it| it.variable.slot.is_some() && it.names().any(|name| name == node.key));
+            self.uses.entry(node.key).or_insert_with(|| namesakes.cloned().collect());
         }
         Ok(())
     }

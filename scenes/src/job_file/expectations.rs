@@ -50,7 +50,7 @@ const COMPARATORS: [(&str, Comparator); 6] = [
 ];
 
 /// In one step. A larger resource is better compared with `same_as`.
-const MAX_VALUES: usize = 1 << 22;
+pub const MAX_VALUES: usize = 1 << 22;
 
 impl Loader<'_> {
     pub(super) fn expectation(&mut self, step: Node, name: Node) -> Result<Expectation> {
@@ -88,11 +88,7 @@ impl Loader<'_> {
         let comparator = step.read("compare", |it| it.word(&COMPARATORS))?.unwrap_or(Comparator::Equal);
         let (tolerance, size, mut values) = (tolerance(step)?, self.job.initial_bytes(resource).len(), Vec::new());
         let visited = visit(&shape, &value, |offset, leaf| {
-            let (scalar, expected) = match leaf {
-                Leaf::Number { scalar, bits } => (scalar, scalar.decode(bits)),
-                Leaf::Address(address) => (Scalar::Uint(64), Number::Int(address.into())),
-                Leaf::Frame(_) => return Err(Misfit::new(NO_FRAME)),
-            };
+            let (scalar, expected) = number_of(leaf)?;
             if start + offset + scalar.size() > size {
                 return Err(Misfit::new(format!(
                     "this lies past the {size} bytes of `{}`",
@@ -156,7 +152,15 @@ impl Loader<'_> {
     }
 }
 
-fn tolerance(step: Node) -> Result<Tolerance> {
+pub fn number_of(leaf: Leaf) -> std::result::Result<(Scalar, Number), Misfit> {
+    match leaf {
+        Leaf::Number { scalar, bits } => Ok((scalar, scalar.decode(bits))),
+        Leaf::Address(address) => Ok((Scalar::Uint(64), Number::Int(address.into()))),
+        Leaf::Frame(_) => Err(Misfit::new(NO_FRAME)),
+    }
+}
+
+pub fn tolerance(step: Node) -> Result<Tolerance> {
     let bound = |node: Node| {
         node.float()
             .ok()

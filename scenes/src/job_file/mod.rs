@@ -7,6 +7,8 @@
 mod bindings;
 mod buffers;
 mod camera;
+mod cases;
+mod edit;
 mod expectations;
 mod fragments;
 mod geometry;
@@ -18,6 +20,7 @@ mod pipelines;
 mod samplers;
 mod scope;
 mod shaders;
+mod small_tests;
 mod steps;
 mod types;
 mod values;
@@ -26,12 +29,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Table};
+use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Shader, Table};
 use spvray_module::Shape;
 
+pub use self::edit::Edit;
 use self::node::{Document, Names, Node};
 use self::scope::Scope;
+pub use self::shaders::STAGES;
 use self::shaders::{Declared, Shaders};
+use crate::harness::{Interface, Slots};
 use crate::value::FrameCounter;
 use crate::{Error, Result};
 
@@ -62,10 +68,30 @@ const SECTIONS: [&str; 14] = [
 
 /// Reads the text of a job file. Messages call it `path`, and the paths in it start from that folder.
 pub fn parse(text: &str, path: &Path) -> Result<Job> {
+    parse_edited(text, path, &[]).map(|typed| typed.job)
+}
+
+/// A job, with what it takes to read its results by name.
+pub struct TypedJob {
+    pub job: Job,
+    pub buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
+    pub small_tests: Vec<SmallTest>,
+}
+
+/// A `call`, `invoke` or `trace` step. Each of its buffers has a row for each case.
+pub struct SmallTest {
+    pub harness: Handle<Shader>,
+    pub interface: Arc<Interface>,
+    pub given: Handle<Buffer>,
+    pub results: Handle<Buffer>,
+}
+
+/// As [`parse`], once some keys have been given other values.
+pub fn parse_edited(text: &str, path: &Path, edits: &[Edit]) -> Result<TypedJob> {
     if text.len() > MAX_FILE_BYTES {
         return Err(Error::in_file(path, format!("a job file may have at most {MAX_FILE_BYTES} bytes")));
     }
-    let document = Document::parse(text, path)?;
+    let document = Document::parse(text, path, edits)?;
     let root = document.root();
     check_version(root)?;
     let mut loader = Loader::new(root.with_keys(&SECTIONS)?)?;
@@ -77,7 +103,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Job> {
     loader.fill_bottom_levels()?;
     loader.fill_top_levels()?;
     loader.add_steps()?;
-    Ok(loader.job)
+    Ok(TypedJob { job: loader.job, buffer_shapes: loader.buffer_shapes, small_tests: loader.small_tests })
 }
 
 /// The version goes first, since a newer one may explain any other fault.
@@ -109,6 +135,11 @@ struct Loader<'a> {
     counters: Vec<(Handle<Buffer>, FrameCounter)>,
     /// By mesh, once they have been decoded.
     textures: HashMap<&'a str, Vec<Descriptor>>,
+    /// The bindings that are left for harnesses.
+    slots: Slots,
+    /// In the order of their steps.
+    harnesses: Vec<small_tests::Prepared>,
+    small_tests: Vec<SmallTest>,
 }
 
 impl<'a> Loader<'a> {
@@ -122,6 +153,9 @@ impl<'a> Loader<'a> {
             root.several("findings").into_iter().map(|kind| kind.string().map(String::from)).collect::<Result<_>>()?;
         Ok(Self {
             shaders: Shaders::load(root, &mut job, &mut program_names)?,
+            slots: Slots::beside(&job.shaders),
+            harnesses: Vec::new(),
+            small_tests: Vec::new(),
             root,
             job,
             room: MAX_TOTAL_BYTES,

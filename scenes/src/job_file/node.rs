@@ -9,12 +9,17 @@ use spvray_module::Number;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::Edit;
 use crate::{Error, Result, suggest};
+
+/// An offset that no text reaches.
+const FIRST_EDIT: usize = usize::MAX / 2;
 
 pub struct Document<'a> {
     path: &'a Path,
     text: &'a str,
     newlines: Vec<usize>,
+    edits: &'a [Edit],
     root: Spanned<DeValue<'a>>,
 }
 
@@ -23,17 +28,20 @@ pub struct Node<'a> {
     document: &'a Document<'a>,
     /// The key that it, or the list that holds it, stands under.
     pub key: &'a str,
+    /// Into the text. Past its end, it is the number of an edit.
     offset: usize,
     value: &'a DeValue<'a>,
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, path: &'a Path) -> Result<Self> {
+    pub fn parse(text: &'a str, path: &'a Path, edits: &'a [Edit]) -> Result<Self> {
         let root = DeTable::parse(text).map_err(|error| {
             Error::at(&path.display().to_string(), text, error.span().unwrap_or_default().start, error.message())
         })?;
         let newlines = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Ok(Self { path, text, newlines, root: Spanned::new(root.span(), DeValue::Table(root.into_inner())) })
+        let mut root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
+        edits.iter().zip(FIRST_EDIT..).try_for_each(|(edit, offset)| edit.apply(&mut root, offset))?;
+        Ok(Self { path, text, newlines, edits, root })
     }
 
     pub fn root(&'a self) -> Node<'a> {
@@ -43,7 +51,14 @@ impl<'a> Document<'a> {
 
 impl<'a> Node<'a> {
     pub fn error(self, message: impl ToString) -> Error {
-        Error::at(&self.document.path.display().to_string(), self.document.text, self.offset, message)
+        match self.edit() {
+            Some(edit) => edit.error(message),
+            None => Error::at(&self.document.path.display().to_string(), self.document.text, self.offset, message),
+        }
+    }
+
+    fn edit(self) -> Option<&'a Edit> {
+        self.document.edits.get(self.offset.checked_sub(FIRST_EDIT)?)
     }
 
     /// Puts an error at this node, unless it has a line of its own in another file.
@@ -53,6 +68,9 @@ impl<'a> Node<'a> {
 
     /// Such as `job.toml:12`.
     pub fn place(self) -> String {
+        if let Some(edit) = self.edit() {
+            return edit.place.to_string();
+        }
         let line = self.document.newlines.partition_point(|&newline| newline < self.offset) + 1;
         format!("{}:{line}", self.document.path.display())
     }
@@ -81,10 +99,9 @@ impl<'a> Node<'a> {
     /// A table's entries, in the order of the file.
     pub fn entries(self) -> Result<Vec<Self>> {
         let table = self.value.as_table().ok_or_else(|| self.expected("a table"))?;
-        let mut entries: Vec<_> =
-            table.iter().map(|(key, value)| self.child(key.get_ref(), key.span().start, value)).collect();
-        entries.sort_by_key(|entry| entry.offset);
-        Ok(entries)
+        let mut entries: Vec<_> = table.iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        Ok(entries.into_iter().map(|(key, value)| self.child(key.get_ref(), key.span().start, value)).collect())
     }
 
     /// Checks that this is a table with no keys but these.
@@ -227,7 +244,8 @@ impl<'a> Node<'a> {
     }
 
     fn child(self, key: &'a str, offset: usize, value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self { document: self.document, key, offset, value: value.get_ref() }
+        let edit = [value.span().start, self.offset].into_iter().find(|&offset| offset >= FIRST_EDIT);
+        Self { document: self.document, key, offset: edit.unwrap_or(offset), value: value.get_ref() }
     }
 }
 

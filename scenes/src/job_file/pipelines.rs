@@ -26,9 +26,9 @@ const FLAGS: [(&str, u32); 6] = [
 ];
 
 /// A record before it is laid out. With no group, it has the all-zero handle.
-struct Record<'a> {
-    node: Node<'a>,
-    group: Option<Group>,
+pub struct Record<'a> {
+    pub node: Node<'a>,
+    pub group: Option<Group>,
 }
 
 impl<'a> Loader<'a> {
@@ -40,10 +40,15 @@ impl<'a> Loader<'a> {
         for node in self.root.section("pipelines")? {
             self.program_names.claim(node.key, node)?;
             node.with_keys(&[&REGIONS[..], &["recursion_depth", "flags"]].concat())?;
-            let [raygen, miss, hit, callable] = REGIONS.map(|region| self.records(node, region));
-            self.add_ray_pipeline(node.key, node, [raygen?, miss?, hit?, callable?])?;
+            let (pipeline, tables) = self.add_ray_pipeline(node.key, node, self.listed_records(node)?)?;
+            self.pipelines.insert(node.key, (pipeline, Some(tables)));
         }
         Ok(())
+    }
+
+    pub(super) fn listed_records(&self, pipeline: Node<'a>) -> Result<[Vec<Record<'a>>; 4]> {
+        let [raygen, miss, hit, callable] = REGIONS.map(|region| self.records(pipeline, region));
+        Ok([raygen?, miss?, hit?, callable?])
     }
 
     /// The pipeline that a dispatch names. A shader's name stands for a pipeline made on the spot.
@@ -57,7 +62,8 @@ impl<'a> Loader<'a> {
                 return Err(node.error(suggest::unknown(what, name, self.pipelines.keys().copied().chain(shaders))));
             };
             if shader.stage == "raygen" {
-                self.add_ray_pipeline(name, node, self.implied_records(node, shader.handle)?)?;
+                let (pipeline, tables) = self.add_ray_pipeline(name, node, self.implied_records(node, shader.handle)?)?;
+                self.pipelines.insert(name, (pipeline, Some(tables)));
             } else {
                 let stages = if shader.stage == "compute" { Stages::Compute } else { Stages::Fragment }(shader.handle);
                 self.pipelines.insert(name, (self.job.pipelines.add(Pipeline { name: name.into(), stages }), None));
@@ -67,23 +73,28 @@ impl<'a> Loader<'a> {
     }
 
     /// Every miss shader, hit group and callable shader of the file, in its order.
-    fn implied_records(&self, node: Node<'a>, raygen: Handle<Shader>) -> Result<[Vec<Record<'a>>; 4]> {
+    pub(super) fn implied_records(&self, node: Node<'a>, raygen: Handle<Shader>) -> Result<[Vec<Record<'a>>; 4]> {
+        let all = |stage| self.shaders.of_stage(stage).map(|shader| self.general(node, shader.handle)).collect();
+        Ok([vec![self.general(node, raygen)], all("miss"), self.implied_hit_records(node)?, all("callable")])
+    }
+
+    pub(super) fn general(&self, node: Node<'a>, shader: Handle<Shader>) -> Record<'a> {
+        let name = self.job.shaders[shader].name.clone();
+        Record { node, group: Some(Group { name, shaders: GroupShaders::General(shader) }) }
+    }
+
+    pub(super) fn implied_hit_records(&self, node: Node<'a>) -> Result<Vec<Record<'a>>> {
         let record = |name: &str, shaders| Record { node, group: Some(Group { name: name.into(), shaders }) };
-        let general = |shader: Handle<Shader>| record(&self.job.shaders[shader].name, GroupShaders::General(shader));
-        let all = |stage| self.shaders.of_stage(stage).map(|shader| shader.handle).collect::<Vec<_>>();
-        let groups =
-            self.root.section("groups")?.into_iter().map(|group| Ok(record(group.key, self.hit_shaders(group)?)));
-        let mut hit = groups.collect::<Result<Vec<_>>>()?;
-        let hit_shaders = HIT_STAGES.map(all);
-        if hit.is_empty() && hit_shaders.iter().any(|shaders| !shaders.is_empty()) {
-            if hit_shaders.iter().any(|shaders| shaders.len() > 1) {
-                return Err(node.error("there are several hit shaders of one stage: say which go together in [groups]"));
-            }
-            let [closest_hit, any_hit, intersection] = hit_shaders.map(|shaders| shaders.first().copied());
-            hit.push(record("hit", GroupShaders::Hit { closest_hit, any_hit, intersection }));
+        let groups = self.root.section("groups")?;
+        let hit_shaders = HIT_STAGES.map(|stage| self.shaders.of_stage(stage).map(|it| it.handle).collect::<Vec<_>>());
+        if !groups.is_empty() || hit_shaders.iter().all(Vec::is_empty) {
+            return groups.into_iter().map(|group| Ok(record(group.key, self.hit_shaders(group)?))).collect();
         }
-        let [miss, callable] = ["miss", "callable"].map(|stage| all(stage).into_iter().map(general).collect());
-        Ok([vec![general(raygen)], miss, hit, callable])
+        if hit_shaders.iter().any(|shaders| shaders.len() > 1) {
+            return Err(node.error("there are several hit shaders of one stage: say which go together in [groups]"));
+        }
+        let [closest_hit, any_hit, intersection] = hit_shaders.map(|shaders| shaders.first().copied());
+        Ok(vec![record("hit", GroupShaders::Hit { closest_hit, any_hit, intersection })])
     }
 
     fn hit_shaders(&self, group: Node) -> Result<GroupShaders> {
@@ -137,7 +148,7 @@ impl<'a> Loader<'a> {
         Ok(Group { name: name.into(), shaders })
     }
 
-    fn add_ray_pipeline(&mut self, name: &'a str, node: Node, regions: [Vec<Record>; 4]) -> Result<()> {
+    pub(super) fn add_ray_pipeline(&mut self, name: &str, node: Node, regions: [Vec<Record>; 4]) -> Result<(Handle<Pipeline>, Tables)> {
         let mut groups: Vec<Group> = Vec::new();
         for group in regions.iter().flatten().filter_map(|record| record.group.as_ref()) {
             if !groups.iter().any(|known| is_same(known, group)) {
@@ -165,8 +176,7 @@ impl<'a> Loader<'a> {
         if regions[0].len() > 1 {
             return Err(regions[0][1].node.error("`raygen` takes one record; for another, add a pipeline"));
         }
-        self.pipelines.insert(name, (pipeline, Some(Tables { raygen, miss, hit, callable })));
-        Ok(())
+        Ok((pipeline, Tables { raygen, miss, hit, callable }))
     }
 
     /// Records are written in order, so under too short a stride each spoils the end of the one before, as on a host.
@@ -218,7 +228,10 @@ impl<'a> Loader<'a> {
             }
             (None, _, Some(used)) => {
                 let (shader, block) = (&self.job.shaders[used.shader].name, &used.variable.name);
-                let advice = "in [pipelines], give its record as { group = ..., value = ... }";
+                let advice = match super::small_tests::kind_of(record.node) {
+                    Some(_) => "give this step a `record = { value = ... }`",
+                    None => "in [pipelines], give its record as { group = ..., value = ... }",
+                };
                 return Err(record.node.error(format!("`{shader}` uses the shader record `{block}`: {advice}")));
             }
             (None, _, None) => Data::default(),

@@ -9,10 +9,11 @@ use spvray_job::{Handle, Job, Shader};
 use spvray_module::{DescriptorCount, EntryPoint, Id, ImageType, Module, Shape, Type, Variable};
 
 use super::node::{Names, Node};
-use super::types;
-use crate::{Result, ShaderOptions, load_modules, suggest};
+use crate::shader::{is_of_functions, load_functions, load_shader_or_functions, map_in_parallel};
+use crate::value::{HostShapes, spec_ids};
+use crate::{Result, ShaderOptions, suggest};
 
-const STAGES: [(&str, ExecutionModel); 8] = [
+pub const STAGES: [(&str, ExecutionModel); 8] = [
     ("raygen", ExecutionModel::RayGenerationKHR),
     ("miss", ExecutionModel::MissKHR),
     ("closest_hit", ExecutionModel::ClosestHitKHR),
@@ -22,6 +23,8 @@ const STAGES: [(&str, ExecutionModel); 8] = [
     ("compute", ExecutionModel::GLCompute),
     ("fragment", ExecutionModel::Fragment),
 ];
+
+const NO_STAGE: &str = "none";
 
 const VERSIONS: [(&str, (u8, u8)); 7] = [
     ("1.0", (1, 0)),
@@ -39,9 +42,11 @@ pub struct Shaders<'a>(pub Vec<Loaded<'a>>);
 pub struct Loaded<'a> {
     pub name: &'a str,
     pub handle: Handle<Shader>,
-    /// One of the words in [`STAGES`].
+    /// One of the words in [`STAGES`], or "none" for a file of functions or a harness.
     pub stage: &'static str,
     pub declared: Vec<Declared>,
+    /// The shader with every function of its source, once a test has called one.
+    functions: Option<Shader>,
 }
 
 /// A variable through which a shader meets the host.
@@ -75,7 +80,7 @@ impl<'a> Shaders<'a> {
                 sources.len() - 1
             }));
         }
-        let modules: Vec<_> = load_modules(&sources).into_iter().map(|module| module.map(Arc::new)).collect();
+        let modules = map_in_parallel(&sources, |(path, options)| load_shader_or_functions(path, options).map(Arc::new));
         let loaded = nodes.into_iter().zip(chosen).map(|(node, index)| {
             let module = modules[index].clone().map_err(|error| node.blame(error))?;
             let (entry, stage) = entry_point(node, &module, &sources[index].1)?;
@@ -83,13 +88,34 @@ impl<'a> Shaders<'a> {
                 Shader { name: node.key.into(), specialization: specialization(node, &module)?, module, entry };
             let handle = job.shaders.add(shader);
             let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error))?;
-            Ok(Loaded { name: node.key, handle, stage, declared })
+            Ok(Loaded { name: node.key, handle, stage, declared, functions: None })
         });
         loaded.collect::<Result<_>>().map(Self)
     }
 
+    /// Adds a shader of our own making. The job file does not bind its `own` bindings of set 0.
+    pub fn add_harness(&mut self, job: &mut Job, shader: Shader, own: &[u32]) -> Result<Handle<Shader>> {
+        let handle = job.shaders.add(shader);
+        let mut declared = declarations(handle, &job.shaders[handle])?;
+        declared.retain(|it| it.variable.slot.is_none_or(|slot| slot.set != 0 || !own.contains(&slot.binding)));
+        self.0.push(Loaded { name: "", handle, stage: NO_STAGE, declared, functions: None });
+        Ok(handle)
+    }
+
+    /// A shader that keeps the functions which its `main` does not call. `node` is its entry in `[shaders]`.
+    pub fn with_functions(&mut self, job: &Job, handle: Handle<Shader>, node: Node) -> Result<Shader> {
+        let (loaded, shader) = (&mut self.0[handle.index()], &job.shaders[handle]);
+        if loaded.functions.is_none() && !is_of_functions(&shader.module) {
+            let (path, options) = source(node)?;
+            let module = load_functions(&path, &options).map_err(|error| node.blame(error))?.map(Arc::new);
+            loaded.functions =
+                module.map(|module| Shader { entry: module.entry_points()[0].clone(), module, ..shader.clone() });
+        }
+        Ok(loaded.functions.as_ref().unwrap_or(shader).clone())
+    }
+
     pub fn named(&self, name: &str) -> Option<&Loaded<'a>> {
-        self.0.iter().find(|shader| shader.name == name)
+        self.0.iter().find(|shader| shader.name == name && !name.is_empty())
     }
 
     pub fn of_stage(&self, stage: &str) -> impl Iterator<Item = &Loaded<'a>> {
@@ -137,6 +163,9 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
 
 fn entry_point(node: Node, module: &Module, options: &ShaderOptions) -> Result<(EntryPoint, &'static str)> {
     let all = module.entry_points();
+    if is_of_functions(module) {
+        return Ok((all[0].clone(), NO_STAGE));
+    }
     let named = |entry: &&EntryPoint| options.entry.as_ref().is_none_or(|name| *name == entry.name);
     let of_stage = |entry: &&EntryPoint| options.stage.is_none_or(|stage| stage == entry.model);
     let fault = match all.iter().filter(named).filter(of_stage).collect::<Vec<_>>()[..] {
@@ -167,14 +196,9 @@ fn specialization(node: Node, module: &Module) -> Result<BTreeMap<u32, u64>> {
     node.section("constants")?.into_iter().map(value).collect()
 }
 
-/// Each specialization constant, with its `SpecId`.
-pub fn spec_ids(module: &Module) -> impl Iterator<Item = (Id, u32)> {
-    module.globals().filter_map(|it| Some((it.result, module.decoration(it.result, Decoration::SpecId)?)))
-}
-
 fn declarations(handle: Handle<Shader>, shader: &Shader) -> Result<Vec<Declared>> {
     use StorageClass::*;
-    let (module, mut shapes) = (&*shader.module, types::HostShapes::new(shader));
+    let (module, mut shapes) = (&*shader.module, HostShapes::new(shader));
     let mut declared = Vec::new();
     for variable in module.interface(&shader.entry)? {
         let shape = match variable.class {

@@ -7,11 +7,11 @@ use spvray_job::{Condition, Data, Dispatch, Expectation, Handle, Job, Launch, Pi
 
 use super::node::Node;
 use super::values::misfit_at;
-use super::{Loader, MAX_STEPS, expectations, types};
+use super::{Loader, MAX_STEPS, expectations, small_tests, types};
 use crate::Result;
 use crate::value::{Layout, Leaf, visit};
 
-const KINDS: [(&str, &[&str]); 5] = [
+pub const KINDS: [(&str, &[&str]); 8] = [
     (
         "dispatch",
         &[
@@ -27,6 +27,9 @@ const KINDS: [(&str, &[&str]); 5] = [
             "first_frame",
         ],
     ),
+    ("call", &small_tests::KEYS),
+    ("invoke", &small_tests::KEYS),
+    ("trace", &small_tests::KEYS),
     ("expect", &expectations::KEYS),
     ("write", &["value", "bytes", "addresses", "offset"]),
     ("copy", &["to"]),
@@ -109,6 +112,12 @@ impl<'a> Loader<'a> {
         let kind = step.require_choice(&KINDS.map(|(kind, _)| kind))?;
         Ok(match kind.key {
             "dispatch" => vec![self.dispatch(step, kind)?],
+            "call" | "invoke" | "trace" => {
+                let (dispatch, expectation) = self.small_test(step, kind)?;
+                let push_constants = self.push_constants(step, dispatch.pipeline)?;
+                let checked = expectation.map(|it| Planned::Fixed(Step::Expect(it)));
+                [Planned::Dispatch(dispatch, push_constants)].into_iter().chain(checked).collect()
+            }
             "write" => self.writes(step, kind)?.into_iter().map(Planned::Fixed).collect(),
             "copy" => vec![Planned::Fixed(self.copy(kind, step.require("to")?)?)],
             _ => vec![Planned::Fixed(Step::Expect(self.expectation(step, kind)?))],

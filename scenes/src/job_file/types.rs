@@ -2,63 +2,13 @@
 
 use std::sync::Arc;
 
-use spirv::{ImageFormat, Op, SourceLanguage};
+use spirv::ImageFormat;
 use spvray_job::{Format, Shader};
-use spvray_module::{Form, Id, Member, Module, Packing, Scalar, Sequence, Shape, Shapes, Type};
+use spvray_module::{Form, Member, Packing, Scalar, Sequence, Shape, Type};
 
 use super::node::Node;
-use super::shaders::spec_ids;
+use crate::value::HostShapes;
 use crate::{Result, suggest};
-
-/// A shader's types as its source language sees them.
-pub struct HostShapes<'s> {
-    shapes: Shapes<'s>,
-    transposed: bool,
-}
-
-impl<'s> HostShapes<'s> {
-    pub fn new(shader: &'s Shader) -> Self {
-        let mut shapes = Shapes::new(&shader.module);
-        for (id, number) in spec_ids(&shader.module) {
-            if let Some(&bits) = shader.specialization.get(&number) {
-                shapes.specialize(id, bits as u32);
-            }
-        }
-        Self { shapes, transposed: has_rows_for_columns(&shader.module) }
-    }
-
-    pub fn of(&mut self, ty: Id, packing: Packing) -> Result<Arc<Shape>> {
-        let shape = self.shapes.of(ty, packing)?;
-        Ok(if self.transposed { transpose(&shape) } else { shape })
-    }
-}
-
-/// Compilers of HLSL and Slang turn each row of a matrix into a SPIR-V column, and swap the operands of `mul`.
-fn has_rows_for_columns(module: &Module) -> bool {
-    /// Tool ids from Khronos's `spir-v.xml`: DXC and Slang.
-    const GENERATORS: [u32; 2] = [14, 40];
-    let languages = [SourceLanguage::HLSL as u32, SourceLanguage::Slang as u32];
-    GENERATORS.contains(&(module.words()[2] >> 16))
-        || module
-            .globals()
-            .any(|it| it.op == Op::Source && it.operands.first().is_some_and(|it| languages.contains(it)))
-}
-
-fn transpose(shape: &Shape) -> Arc<Shape> {
-    let mut shape = shape.clone();
-    match &mut shape.form {
-        Form::Struct { members, .. } => members.iter_mut().for_each(|member| member.shape = transpose(&member.shape)),
-        Form::Sequence { kind: Sequence::Array, element, .. } => *element = transpose(element),
-        Form::Sequence { kind: Sequence::Matrix, element: column, length: columns, stride: across } => {
-            if let Form::Sequence { element, length: rows, stride: down, .. } = column.form.clone() {
-                *column = Shape::sequence(Sequence::Vector, element, *columns, *across).expect("a part of the matrix");
-                (*columns, *across) = (rows, down);
-            }
-        }
-        _ => {}
-    }
-    Arc::new(shape)
-}
 
 /// One type for memory that several shaders declare, each perhaps in part. Where they disagree, the first counts.
 pub fn merge<'s>(shapes: impl IntoIterator<Item = &'s Arc<Shape>>) -> Option<Arc<Shape>> {

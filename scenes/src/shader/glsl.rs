@@ -7,17 +7,28 @@ use std::thread;
 use spvray_module::Module;
 
 use super::include::{Includer, label};
-use super::{ShaderOptions, glslang};
+use super::{OWN_MAIN, ShaderOptions, glslang};
 use crate::{Error, Place, Result};
 
 /// glslang recurses over the syntax tree, where a sum of many terms is deep. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
 const MAX_ERRORS_SHOWN: usize = 8;
+/// What a file with no `#version` may expect of the shaders that include it.
+const INHERITED_EXTENSIONS: [&str; 6] = [
+    "ray_tracing",
+    "ray_query",
+    "scalar_block_layout",
+    "buffer_reference2",
+    "nonuniform_qualifier",
+    "shader_explicit_arithmetic_types_int64",
+];
 
 /// Compiles GLSL, unoptimised and with debug information. `name` is its path, for messages and for `#include`.
 pub fn compile_glsl(name: &str, source: &str, options: &ShaderOptions) -> Result<Module> {
     let refuse = |message: &str| Place::of_file(name.into()).error(message);
-    let stage = options.stage.ok_or_else(|| refuse("the stage is unknown: name it, or use an extension like .rgen"))?;
+    // A closest-hit shader may use the most built-ins.
+    let stage = options.stage.or(options.functions.then_some(spirv::ExecutionModel::ClosestHitKHR));
+    let stage = stage.ok_or_else(|| refuse("the stage is unknown: name it, or use an extension like .rgen"))?;
     if let Some(offset) = source.find('\0') {
         return Err(Error::at(name, source, offset, "GLSL cannot hold a NUL character"));
     }
@@ -29,6 +40,7 @@ pub fn compile_glsl(name: &str, source: &str, options: &ShaderOptions) -> Result
         stage,
         version: options.version(),
         entry: options.entry.as_deref(),
+        keep_uncalled: options.functions,
     };
     let mut includer = Includer::new(name, options);
     let compiled = thread::scope(|scope| {
@@ -50,8 +62,14 @@ pub fn compile_glsl(name: &str, source: &str, options: &ShaderOptions) -> Result
 fn with_header(file: &str, source: &str, options: &ShaderOptions) -> std::result::Result<String, String> {
     let version = version_directive(source);
     let (before, after) = source.split_at(version.as_ref().map_or(0, |version| version.end));
-    let mut code = String::from(version.map_or("#version 460", |version| &source[version]));
+    let mut code = String::from(version.clone().map_or("#version 460", |version| &source[version]));
     code += "\n#extension GL_GOOGLE_include_directive : enable\n";
+    if options.functions {
+        for extension in INHERITED_EXTENSIONS.iter().filter(|_| version.is_none()) {
+            _ = writeln!(code, "#extension GL_EXT_{extension} : enable");
+        }
+        _ = writeln!(code, "#define main {OWN_MAIN}");
+    }
     for (name, value) in &options.defines {
         if name.is_empty() || name.contains(char::is_control) || value.contains(['\n', '\r', '\0']) {
             return Err(format!("the define {name:?} must have a name, and fit on one line"));
@@ -60,6 +78,9 @@ fn with_header(file: &str, source: &str, options: &ShaderOptions) -> std::result
         _ = writeln!(code, "#define {name} {value}\n");
     }
     _ = write!(code, "#line {} \"{file}\"\n{after}\n", before.matches('\n').count() + 1);
+    if options.functions {
+        code += "\n#undef main\nvoid main() {}\n";
+    }
     Ok(code)
 }
 

@@ -22,6 +22,7 @@ pub(super) struct Unit<'a> {
     pub stage: ExecutionModel,
     pub version: (u8, u8),
     pub entry: Option<&'a str>,
+    pub keep_uncalled: bool,
 }
 
 /// The words of a module, or glslang's log.
@@ -34,7 +35,10 @@ pub(super) fn compile(unit: &Unit, includer: &mut Includer) -> Result<Vec<u32>, 
     let (code, file, entry) = (c_string(unit.code)?, c_string(unit.file)?, unit.entry.map(c_string).transpose()?);
     let (client_version, target_language_version) = target(unit.version)?;
     let (stage, limits) = (stage(unit.stage)?, limits());
-    let messages = glslang_messages_t::SPV_RULES | glslang_messages_t::VULKAN_RULES;
+    let mut messages = glslang_messages_t::SPV_RULES | glslang_messages_t::VULKAN_RULES;
+    if unit.keep_uncalled {
+        messages = messages | glslang_messages_t::KEEP_UNCALLED;
+    }
     let input = glslang_input_t {
         language: glslang_source_t::GLSL,
         stage,

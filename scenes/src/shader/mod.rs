@@ -22,6 +22,11 @@ pub use self::glsl::compile_glsl;
 use crate::{Error, Result, extension, read_bytes, read_text};
 
 const MAX_FILE_BYTES: usize = 4 * Module::MAX_WORDS;
+/// In a module of functions: the entry point, which only initialises global variables, and the source's own `main`.
+const PROLOGUE: &str = "spvray_prologue";
+pub(crate) const OWN_MAIN: &str = "spvray_main";
+const SPIRV_EXTENSIONS: [&str; 7] = ["spv", "spirv", "spvasm", "spvdis", "asm", "txt", "out"];
+const GLSL_EXTENSIONS: [&str; 6] = ["glsl", "glslh", "glsli", "glslinc", "h", "inc"];
 
 /// How to compile a source. A module that is already SPIR-V needs none of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,6 +43,8 @@ pub struct ShaderOptions {
     pub target: Option<(u8, u8)>,
     /// Files that `#include` finds before it looks on disk, as paths and texts.
     pub virtual_files: Vec<(String, String)>,
+    /// Whether GLSL is compiled for its functions. It then keeps them all, and needs no `main`.
+    pub functions: bool,
 }
 
 impl ShaderOptions {
@@ -51,12 +58,10 @@ pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
     let name = path.display().to_string();
     let options = &ShaderOptions { stage: options.stage.or_else(|| stage_of_path(path)), ..options.clone() };
     match extension(path).as_str() {
-        "spv" | "spirv" | "spvasm" | "spvdis" | "asm" | "txt" | "out" => {
-            Ok(Module::read(&name, &read_bytes(path, MAX_FILE_BYTES)?)?)
-        }
+        other if SPIRV_EXTENSIONS.contains(&other) => Ok(Module::read(&name, &read_bytes(path, MAX_FILE_BYTES)?)?),
         "slang" => external::compile_slang(path, options),
         "hlsl" => external::compile_hlsl(path, options),
-        other if other == "glsl" || options.stage.is_some() => {
+        other if GLSL_EXTENSIONS.contains(&other) || options.stage.is_some() => {
             compile_glsl(&name, &read_text(path, MAX_FILE_BYTES)?, options)
         }
         _ => Err(Error::in_file(
@@ -64,6 +69,29 @@ pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
             "unknown kind of shader: expected .spv, .spvasm, .txt, .slang, .hlsl, .glsl or a GLSL stage such as .rgen",
         )),
     }
+}
+
+/// Compiles GLSL for its functions. Other kinds of file have only those that their compilers left.
+pub(crate) fn load_functions(path: &Path, options: &ShaderOptions) -> Result<Option<Module>> {
+    let is_glsl = !SPIRV_EXTENSIONS.iter().chain(&["slang", "hlsl"]).any(|it| *it == extension(path));
+    let options = ShaderOptions { functions: true, entry: Some(PROLOGUE.into()), ..options.clone() };
+    is_glsl.then(|| load_module(path, &options)).transpose()
+}
+
+/// As [`load_module`], but a file that is meant to be included may have no `main`.
+pub(crate) fn load_shader_or_functions(path: &Path, options: &ShaderOptions) -> Result<Module> {
+    let has_main = |module: &Module| {
+        let mut functions = module.instructions().filter(|it| it.op == spirv::Op::Function);
+        functions.any(|it| module.name_of(it.result).is_some_and(|name| name.starts_with(OWN_MAIN)))
+    };
+    load_module(path, options).or_else(|error| match stage_of_path(path) {
+        None => load_functions(path, options)?.filter(|module| !has_main(module)).ok_or(error),
+        Some(_) => Err(error),
+    })
+}
+
+pub(crate) fn is_of_functions(module: &Module) -> bool {
+    matches!(module.entry_points(), [entry] if entry.name == PROLOGUE)
 }
 
 /// Loads several shaders at once. The results are in the order given.
