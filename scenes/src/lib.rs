@@ -20,14 +20,21 @@ use std::path::Path;
 pub use error::{Error, Place, Result};
 use file::extension;
 pub use file::{read_bytes, read_text};
+use job_file::{Edit, TypedJob};
 pub use shader::{ShaderOptions, compile_glsl, load_module, load_modules, stage_of_path};
 use spvray_job::Job;
 
 /// Reads a job, as its extension says.
 pub fn load(path: &Path) -> Result<Job> {
-    match extension(path).as_str() {
-        "toml" => job_file::parse(&read_text(path, job_file::MAX_FILE_BYTES)?, path),
-        "amber" => amber::read(path),
+    load_edited(path, &[]).map(|typed| typed.job)
+}
+
+/// As [`load`], once some keys of a job file have been given other values.
+pub fn load_edited(path: &Path, edits: &[Edit]) -> Result<TypedJob> {
+    match (extension(path).as_str(), edits) {
+        ("toml", _) => job_file::parse_edited(&read_text(path, job_file::MAX_FILE_BYTES)?, path, edits),
+        ("amber", []) => Ok(TypedJob { job: amber::read(path)?, ..TypedJob::default() }),
+        ("amber", [edit, ..]) => Err(edit.place.clone().error("AmberScript has no keys to set, and no small tests")),
         _ => Err(Error::in_file(path, "unknown kind of job: expected .toml or .amber")),
     }
 }

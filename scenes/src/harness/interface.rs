@@ -4,10 +4,11 @@
 //! it is wanted. A shader may leave a result undefined, which is a finding only if somebody wants it.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use spvray_job::Data;
-use spvray_module::{Form, Id, Member, Module, Packing, Scalar, Sequence, Shape};
+use spvray_module::{Form, Member, Packing, Scalar, Sequence, Shape};
 
 use super::built_ins;
 use crate::suggest;
@@ -23,10 +24,8 @@ pub struct Interface {
     needs: HashMap<u32, Need>,
     /// What a plain list gives, in order.
     pub(super) positional: Vec<String>,
-    /// The results that mean nothing unless `hit` is true.
-    pub(super) of_hit: Vec<&'static str>,
-    /// For the pointer that a word of the results is stored through, that word's offset.
-    pub(super) stores: HashMap<Id, u32>,
+    /// The offsets of the result `hit`, and of those after it that describe the hit.
+    pub(super) hit: Range<u32>,
 }
 
 #[derive(Debug, Default)]
@@ -89,28 +88,29 @@ impl Interface {
         &self.results.list
     }
 
-    pub fn result(&self, name: &str) -> Result<&Member, String> {
+    pub(crate) fn result(&self, name: &str) -> Result<&Member, String> {
         self.results.find("result", name)
     }
 
-    /// The result that must be true for this one to mean anything.
-    pub fn condition_of(&self, name: &str) -> Option<&Member> {
-        self.result("hit").ok().filter(|_| self.of_hit.contains(&name))
+    /// For a result that means nothing without a hit, the `bool` that says whether there was one.
+    pub(crate) fn condition_of(&self, offset: u32) -> Option<&Member> {
+        let (hit, end) = (self.hit.start, self.hit.end);
+        self.results().iter().find(|member| member.offset == hit).filter(|_| hit < offset && offset < end)
     }
 
-    /// The offset of the result that an instruction of the harness stores, if it stores one.
-    pub fn stored_by(&self, module: &Module, instruction: u32) -> Option<u32> {
-        self.stores.get(&module.instruction(instruction).id(0).ok()?).copied()
+    /// The offsets in a row of results that mean nothing, since there was no hit.
+    pub fn absent_in(&self, row: &[u8]) -> Range<usize> {
+        let (hit, end) = (self.hit.start as usize, self.hit.end as usize);
+        if hit < end && row[hit] == 0 { hit + 4..end } else { 0..0 }
     }
 
     pub(crate) fn positional(&self) -> &[String] {
         &self.positional
     }
 
-    /// Makes every case of a buffer of rows want every result.
-    pub fn want_all(&self, rows: &mut [u8]) {
-        let (given, results) = (self.given.size as usize, self.results.size as usize);
-        rows.chunks_mut(given + results).for_each(|row| row[given..].fill(1));
+    /// Where, in the buffer of cases, the bytes start that say which results a case wants.
+    pub fn wants_of(&self, case: usize) -> usize {
+        case * (self.given.size + self.results.size) as usize + self.given.size as usize
     }
 
     pub(crate) fn case(&self) -> Case<'_> {
@@ -189,7 +189,7 @@ impl Case<'_> {
 
     /// Asks for `size` bytes of the results.
     pub fn want(&mut self, offset: usize, size: usize) {
-        self.row.bytes[self.interface.given.size as usize + offset..][..size].fill(1);
+        self.row.bytes[self.interface.wants_of(0) + offset..][..size].fill(1);
     }
 
     pub fn finish(mut self) -> Result<Data, String> {

@@ -62,9 +62,9 @@ pub fn tracer(slots: &Slots, payload: Option<Payload>) -> Result<Tracer> {
     interface.add_result("hit", &vector(Scalar::Bool, 1));
     for (name, scalar, count) in of_hit {
         interface.add_result(name, &vector(scalar, count));
-        interface.of_hit.push(name);
     }
     let hit_size = interface.results_size();
+    interface.hit = 0..hit_size;
     let payload = match payload {
         Some(Payload { host, .. }) if !is_data(&host) => return Err(Error::new(not_data("payload", &host))),
         Some(Payload { own, host }) => {
@@ -74,7 +74,7 @@ pub fn tracer(slots: &Slots, payload: Option<Payload>) -> Result<Tracer> {
     };
 
     let mut e = Editor::for_ray_tracing();
-    let (mut rows, main) = (Rows::declare(&mut e, ExecutionModel::RayGenerationKHR, slots, &interface), e.id());
+    let (rows, main) = (Rows::declare(&mut e, ExecutionModel::RayGenerationKHR, slots, &interface), e.id());
     let uint = e.scalar(UINT);
     let ty = payload.as_ref().map_or(uint, |(shape, ..)| e.type_like(shape));
     let variable = e.global(StorageClass::RayPayloadKHR, ty, "payload");
@@ -95,7 +95,6 @@ pub fn tracer(slots: &Slots, payload: Option<Payload>) -> Result<Tracer> {
             rows.store(e, row, ty, value, offset);
         }
     });
-    interface.stores = rows.stores;
     let (on_triangle, on_box) = (recorder(slots, &interface, true)?, recorder(slots, &interface, false)?);
     let shader = shader(e, "trace", ExecutionModel::RayGenerationKHR, main)?;
     Ok(Tracer { raygen: Harness { shader, interface }, on_triangle, on_box })
@@ -103,10 +102,10 @@ pub fn tracer(slots: &Slots, payload: Option<Payload>) -> Result<Tracer> {
 
 fn recorder(slots: &Slots, interface: &Interface, triangles: bool) -> Result<Shader> {
     let (mut e, model) = (Editor::for_ray_tracing(), ExecutionModel::ClosestHitKHR);
-    let (mut rows, main) = (Rows::declare(&mut e, model, slots, interface), e.id());
+    let (rows, main) = (Rows::declare(&mut e, model, slots, interface), e.id());
     e.procedure(main, "main", |e| {
         let row = rows.row(e);
-        let mut store = |e: &mut Editor, name, value| {
+        let store = |e: &mut Editor, name, value| {
             let member = interface.result(name).expect("`tracer` adds it");
             let ty = e.type_like(&member.shape);
             rows.store(e, row, ty, value, member.offset);

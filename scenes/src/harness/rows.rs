@@ -3,10 +3,8 @@
 //! Both are arrays of words, which values are built from and taken apart into. So a type needs no explicit layout, and
 //! may hold what buffers cannot, such as a `bool`.
 
-use std::collections::HashMap;
-
 use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
-use spvray_module::{Id, Member, Scalar};
+use spvray_module::{Member, Scalar};
 
 use super::editor::{Editor, Section, Word};
 use super::{Interface, Slots};
@@ -19,7 +17,6 @@ pub struct Rows {
     given_size: u32,
     results_size: u32,
     layout: Vec<Member>,
-    pub stores: HashMap<Id, u32>,
 }
 
 /// Where the current case starts in each buffer. It is valid in the function that it was computed in.
@@ -48,7 +45,6 @@ impl Rows {
             given_size: interface.given_size() / 4,
             results_size: interface.results_size() / 4,
             layout: interface.results().into(),
-            stores: HashMap::new(),
         }
     }
 
@@ -75,7 +71,7 @@ impl Rows {
     }
 
     /// Stores the wanted words of a value at a byte offset into the results.
-    pub fn store(&mut self, e: &mut Editor, row: Row, ty: Word, value: Word, offset: u32) {
+    pub fn store(&self, e: &mut Editor, row: Row, ty: Word, value: Word, offset: u32) {
         let mut words = Vec::new();
         take_apart(e, ty, value, &mut words);
         for (word, at) in words.into_iter().zip(offset / 4..) {
@@ -84,7 +80,6 @@ impl Rows {
             let pointer = word_pointer(e, self.results, row.results, at);
             e.name(pointer, &self.path_to(4 * at));
             e.act(Op::Store, &[pointer, word]);
-            self.stores.insert(Id(pointer), 4 * at);
         }
     }
 

@@ -110,7 +110,7 @@ impl Loader<'_> {
             let member = interface.result(name).map_err(|cause| node.error(cause))?;
             expect(member, &self.value(node)?).map_err(|misfit| misfit_at(node, misfit))?;
             // On a miss these are zero, which must not pass for a hit on primitive 0.
-            if let Some(hit) = interface.condition_of(name) {
+            if let Some(hit) = interface.condition_of(member.offset) {
                 expect(hit, &1.into()).map_err(|misfit| misfit_at(node, misfit))?;
             }
         }

@@ -29,10 +29,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Shader, Table};
+use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Table};
 use spvray_module::Shape;
 
-pub use self::edit::Edit;
+pub use self::edit::{Edit, Part, parts_of};
 use self::node::{Document, Names, Node};
 use self::scope::Scope;
 pub use self::shaders::STAGES;
@@ -72,6 +72,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Job> {
 }
 
 /// A job, with what it takes to read its results by name.
+#[derive(Default)]
 pub struct TypedJob {
     pub job: Job,
     pub buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
@@ -80,8 +81,8 @@ pub struct TypedJob {
 
 /// A `call`, `invoke` or `trace` step. Each of its buffers has a row for each case.
 pub struct SmallTest {
-    pub harness: Handle<Shader>,
     pub interface: Arc<Interface>,
+    pub cases: u32,
     pub given: Handle<Buffer>,
     pub results: Handle<Buffer>,
 }

@@ -183,6 +183,13 @@ impl<'a> Node<'a> {
         Ok(self.document.path.parent().unwrap_or(Path::new("")).join(self.string()?.replace('\\', "/")))
     }
 
+    /// What messages call a text that the job file holds under this key, such as `job.toml#sky`.
+    pub fn inner_path(self) -> PathBuf {
+        let mut path = self.document.path.as_os_str().to_owned();
+        path.push(format!("#{}", self.key));
+        path.into()
+    }
+
     pub fn word<T: Copy>(self, words: &[(&str, T)]) -> Result<T> {
         let text = self.string()?;
         let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));

@@ -145,12 +145,14 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
     if !node.is_table() {
         return Ok((node.path()?, ShaderOptions::default()));
     }
-    node.with_keys(&["file", "entry", "stage", "defines", "include", "spirv", "constants"])?;
+    node.with_keys(&["file", "source", "entry", "stage", "defines", "include", "spirv", "constants"])?;
     let define = |node: Node| match node.as_str() {
         Some(text) => Ok((node.key.into(), text.into())),
         None => Ok((node.key.into(), node.number()?.to_string())),
     };
+    let origin = node.require_choice(&["file", "source"])?;
     let options = ShaderOptions {
+        source: node.read("source", Node::string)?.map(String::from),
         stage: node.read("stage", |stage| stage.word(&STAGES))?,
         defines: node.section("defines")?.into_iter().map(define).collect::<Result<_>>()?,
         include_dirs: node.several("include").into_iter().map(Node::path).collect::<Result<_>>()?,
@@ -158,7 +160,7 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
         target: node.read("spirv", |version| version.word(&VERSIONS))?,
         ..ShaderOptions::default()
     };
-    Ok((node.require("file")?.path()?, options))
+    Ok((if options.source.is_some() { node.inner_path() } else { origin.path()? }, options))
 }
 
 fn entry_point(node: Node, module: &Module, options: &ShaderOptions) -> Result<(EntryPoint, &'static str)> {

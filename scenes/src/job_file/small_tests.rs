@@ -41,7 +41,6 @@ const MAX_SMALL_TESTS: usize = 1 << 12;
 pub struct Prepared {
     /// What its buffers and tables are named after.
     name: String,
-    harness: Handle<Shader>,
     interface: Arc<Interface>,
     pipeline: Handle<Pipeline>,
     tables: Option<Tables>,
@@ -110,7 +109,7 @@ impl<'a> Loader<'a> {
             ExecutionModel::GLCompute => {
                 step.forbid(&["record"], "outside ray tracing")?;
                 let pipeline = self.job.pipelines.add(Pipeline { name: name.clone(), stages: Stages::Compute(harness) });
-                return Ok(Prepared { name, harness, interface: interface.into(), pipeline, tables: None, scene });
+                return Ok(Prepared { name, interface: interface.into(), pipeline, tables: None, scene });
             }
             ExecutionModel::AnyHitKHR => {
                 scene = Some(rays::add_target(&mut self.job, &format!("{name}.target")));
@@ -126,7 +125,7 @@ impl<'a> Loader<'a> {
             }
         };
         let (pipeline, tables) = self.add_ray_pipeline(&name, options, regions)?;
-        Ok(Prepared { name, harness, interface: interface.into(), pipeline, tables: Some(tables), scene })
+        Ok(Prepared { name, interface: interface.into(), pipeline, tables: Some(tables), scene })
     }
 
     /// The job's any-hit and intersection shaders take part, and ours replace its closest-hit shaders.
@@ -170,7 +169,7 @@ impl<'a> Loader<'a> {
             self.job.tables[table].stride = 0;
         }
         let interface = tracer.raygen.interface.into();
-        Ok(Prepared { name, harness, interface, pipeline, tables: Some(tables), scene: Some(scene) })
+        Ok(Prepared { name, interface, pipeline, tables: Some(tables), scene: Some(scene) })
     }
 
     /// The payload of the first any-hit shader that has one.
@@ -215,7 +214,7 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn small_test(&mut self, step: Node<'a>, kind: Node<'a>) -> Result<(Dispatch, Option<Expectation>)> {
-        let Prepared { name, harness, interface, pipeline, tables, scene } = self.harnesses[self.small_tests.len()].clone();
+        let Prepared { name, interface, pipeline, tables, scene } = self.harnesses[self.small_tests.len()].clone();
         let cases = self.cases(step, kind, &interface)?;
         let results = vec![0; cases.count as usize * interface.results_size() as usize];
         let mut bindings = self.bindings(step, pipeline)?;
@@ -229,7 +228,7 @@ impl<'a> Loader<'a> {
                 buffer
             });
         scene.into_iter().for_each(|scene| bind(self.slots.scene, Descriptor::TopLevel(Some(scene))));
-        self.small_tests.push(SmallTest { harness, interface, given, results });
+        self.small_tests.push(SmallTest { interface, cases: cases.count, given, results });
 
         let (size, place) = ([cases.count, 1, 1], kind.place());
         let launch = tables.map_or(Launch::Workgroups(size), |tables| Launch::Rays { tables, size });

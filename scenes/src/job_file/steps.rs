@@ -49,7 +49,10 @@ pub fn all(root: Node) -> Vec<Node> {
 
 pub fn check_keys(step: Node) -> Result<Node> {
     let kinds = KINDS.map(|(kind, _)| kind);
-    step.with_keys(&[&kinds[..], &KINDS.map(|(_, keys)| keys).concat()].concat())?;
+    if step.choice(&kinds)?.is_none() {
+        // The likeliest cause is a misspelt kind.
+        step.with_keys(&[&kinds[..], &KINDS.map(|(_, keys)| keys).concat()].concat())?;
+    }
     step.only_with("addresses", "bytes")?;
     step.only_with("push_addresses", "push_bytes")?;
     let kind = step.require_choice(&kinds)?.key;

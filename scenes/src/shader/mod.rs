@@ -41,6 +41,8 @@ pub struct ShaderOptions {
     pub entry: Option<String>,
     /// The SPIR-V version, major and minor; by default 1.5, that of Vulkan 1.2.
     pub target: Option<(u8, u8)>,
+    /// GLSL to compile in place of the file, which then need not exist.
+    pub source: Option<String>,
     /// Files that `#include` finds before it looks on disk, as paths and texts.
     pub virtual_files: Vec<(String, String)>,
     /// Whether GLSL is compiled for its functions. It then keeps them all, and needs no `main`.
@@ -57,6 +59,9 @@ impl ShaderOptions {
 pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
     let name = path.display().to_string();
     let options = &ShaderOptions { stage: options.stage.or_else(|| stage_of_path(path)), ..options.clone() };
+    if let Some(source) = &options.source {
+        return compile_glsl(&name, source, options);
+    }
     match extension(path).as_str() {
         other if SPIRV_EXTENSIONS.contains(&other) => Ok(Module::read(&name, &read_bytes(path, MAX_FILE_BYTES)?)?),
         "slang" => external::compile_slang(path, options),

@@ -37,7 +37,7 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
 
     let mut e = copy::declarations(shader, model, &reached)?;
     let ports = Ports::new(&mut e, shader, callee, &reached, slots)?;
-    let mut rows = Rows::declare(&mut e, model, slots, &ports.interface);
+    let rows = Rows::declare(&mut e, model, slots, &ports.interface);
     let (main, finish, report) = (e.id(), e.id(), e.id());
     let hooks = Hooks { finish, verdicts: ports.verdicts, report: ports.report.as_ref().map(|_| report), prologue };
     copy::functions(&mut e, module, &hooks);
@@ -46,7 +46,7 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
     }
     e.procedure(finish, "store the results", |e| {
         let row = rows.row(e);
-        ports.globals.iter().for_each(|port| port.store(e, &mut rows, row));
+        ports.globals.iter().for_each(|port| port.store(e, &rows, row));
     });
     e.procedure(main, "run the case", |e| {
         ports.locals.iter().for_each(|port| port.declare_local(e));
@@ -55,7 +55,7 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
         prologue.into_iter().for_each(|prologue| e.call(prologue.0));
         ports.after_prologue().for_each(|port| port.load(e, &rows, row));
         ports.call(e, subject.0);
-        ports.locals.iter().for_each(|port| port.store(e, &mut rows, row));
+        ports.locals.iter().for_each(|port| port.store(e, &rows, row));
         e.call(finish);
     });
     copy::execution_modes(&mut e, shader, main);
@@ -66,9 +66,7 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
     let module = Arc::new(e.finish(module.name(), model, main)?);
     let name = callee.map_or_else(|| format!("{}, alone", shader.name), |it| format!("{}.{}", shader.name, it.name));
     let shader = Shader { name, entry: module.entry_points()[0].clone(), module, ..shader.clone() };
-    let mut interface = ports.interface;
-    interface.stores = rows.stores;
-    Ok(Harness { shader, interface })
+    Ok(Harness { shader, interface: ports.interface })
 }
 
 /// Whether a harness traces rays or executes callable shaders, and so needs the job's tables.
@@ -139,7 +137,7 @@ impl Port {
         }
     }
 
-    fn store(&self, e: &mut Editor, rows: &mut Rows, row: Row) {
+    fn store(&self, e: &mut Editor, rows: &Rows, row: Row) {
         if let Some(offset) = self.result {
             let value = e.op(Op::Load, self.ty, &[self.variable]);
             rows.store(e, row, self.ty, value, offset);

@@ -237,6 +237,7 @@ impl Finder<'_> {
         let [t_min, t_max] = [("t_min", BuiltIn::RayTminKHR), ("t_max", BuiltIn::RayTmaxKHR)]
             .map(|(name, built_in)| self.private(name, float, Source::Given(self.built_ins[&built_in].0), None));
         let own = variables.iter().filter(|it| it.built_in == Some(BuiltIn::RayTmaxKHR)).map(|it| it.id.0);
+        let start = self.ports.interface.results_size();
         let mut report = Report {
             t_min,
             t_max: [t_max].into_iter().chain(own).collect(),
@@ -245,13 +246,13 @@ impl Finder<'_> {
             kind: self.scalar("kind", Scalar::Uint(32)),
             attributes: None,
         };
-        self.ports.interface.of_hit = vec!["t", "kind", "attributes"];
         if let Some(live) = variables.iter().find(|it| it.class == StorageClass::HitAttributeKHR) {
             let (shape, ty) = (self.data_shape("attributes", live.ty)?, live.ty.0);
             let zero = Source::Constant(self.e.zero(ty));
             self.connect(live);
             report.attributes = Some((ty, live.id.0, self.private("attributes", ty, zero, Some(&shape))));
         }
+        self.ports.interface.hit = start..self.ports.interface.results_size();
         Ok(report)
     }
 }

@@ -1,0 +1,70 @@
+//! An image after a run.
+
+use std::fmt;
+use std::path::Path;
+
+use spvray_scenes::pictures;
+
+use crate::cli::output::write_files;
+use crate::{Error, Result};
+
+/// The first mip level of an image.
+///
+/// Texels are red, green, blue and alpha as a shader would read them: sRGB is decoded, and a missing channel is 0, or
+/// 1 for alpha. Integers are rounded beyond 2<sup>24</sup>; [`Outputs::bytes`](crate::Outputs::bytes) has them whole.
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    pub(crate) description: &'a spvray_job::Image,
+    pub(crate) bytes: &'a [u8],
+}
+
+impl<'a> Image<'a> {
+    /// The width in texels.
+    pub fn width(self) -> u32 {
+        self.description.extent[0]
+    }
+
+    /// The height in texels.
+    pub fn height(self) -> u32 {
+        self.description.extent[1]
+    }
+
+    /// One texel of the first layer or slice.
+    ///
+    /// # Panics
+    /// If it is outside the image.
+    #[track_caller]
+    pub fn texel(self, x: u32, y: u32) -> [f32; 4] {
+        assert!(x < self.width() && y < self.height(), "the texel {x},{y} is outside {self:?}");
+        let index = y as usize * self.width() as usize + x as usize;
+        self.decode(&self.bytes[index * self.description.format.texel_size()..])
+    }
+
+    /// Every texel: row after row, and then layer after layer or slice after slice.
+    pub fn texels(self) -> impl ExactSizeIterator<Item = [f32; 4]> + 'a {
+        let first_level = &self.bytes[..self.description.level_offset(1)];
+        first_level.chunks_exact(self.description.format.texel_size()).map(move |texel| self.decode(texel))
+    }
+
+    /// Writes the first layer as a `.png` or an `.exr` file, and makes the folders that lead to it.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let file = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("png") => pictures::encode_png(self.description, self.bytes),
+            Some("exr") => pictures::encode_exr(self.description, self.bytes),
+            _ => Err(spvray_scenes::Error::in_file(path, "an image is saved as .png or .exr")),
+        };
+        file.and_then(|file| write_files(&[(path.into(), file)])).map_err(Error::of_files)
+    }
+
+    fn decode(self, bytes: &[u8]) -> [f32; 4] {
+        let format = self.description.format;
+        format.decode(&bytes[..format.texel_size()]).map(|bits| format.component().decode(bits.into()).to_f64() as f32)
+    }
+}
+
+impl fmt::Debug for Image<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}` ({} × {}, {})", self.description.name, self.width(), self.height(), self.description.format)
+    }
+}

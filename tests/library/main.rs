@@ -1,0 +1,35 @@
+//! The library, small tests, `init` and the schema. Expected values are worked out by hand from the shaders.
+#![cfg(feature = "glsl")]
+
+mod calls;
+mod jobs;
+mod rays;
+mod stages;
+
+use spvray::Job;
+
+const SCENE: &str = "examples/shaders/scene.toml";
+
+trait WithSource {
+    /// Adds GLSL, after a version and the extensions that these tests use.
+    fn source(self, name: &str, stage: &str, code: &str) -> Self;
+}
+
+impl WithSource for Job {
+    fn source(self, name: &str, stage: &str, code: &str) -> Self {
+        let source = glsl(code);
+        self.set(&format!("shaders.{name}"), serde_json::json!({ "stage": stage, "source": source }))
+    }
+}
+
+/// `code` starts on line 5.
+fn glsl(code: &str) -> String {
+    let extensions = ["ray_tracing", "buffer_reference", "shader_explicit_arithmetic_types"];
+    format!("#version 460\n{}{code}", extensions.map(|it| format!("#extension GL_EXT_{it} : enable\n")).concat())
+}
+
+#[track_caller]
+fn assert_says<T>(result: spvray::Result<T>, words: &str) {
+    let Err(error) = result else { panic!("expected an error that says {words:?}") };
+    assert!(error.to_string().contains(words), "expected {words:?} in:\n{error}");
+}
