@@ -34,8 +34,13 @@ pub fn execute(job: &Job, flags: &Flags, keep_outputs: bool) -> Result<Run> {
         return on_vulkan(job, flags, selector.as_deref());
     }
     let mut machine = Machine::new(job, &flags.options()).map_err(engine_error)?;
-    let bar = Bar::new(machine.invocation_counts().iter().sum());
-    job.steps.iter().try_for_each(|step| machine.step(step, &|done| bar.advance(done))).map_err(engine_error)?;
+    let invocations = machine.invocation_counts().iter().sum();
+    if flags.region.is_some() && invocations == 0 {
+        return Err(Error::new("the region lies outside every launch"));
+    }
+    let bar = (!flags.quiet).then(|| Bar::new(invocations));
+    let progress = |done| bar.iter().for_each(|bar| bar.advance(done));
+    job.steps.iter().try_for_each(|step| machine.step(step, &progress)).map_err(engine_error)?;
     let outcome = machine.outcome();
     let wanted = outcome.writable.iter().filter(|_| keep_outputs);
     let outputs = wanted.map(|&resource| (resource, machine.read(resource))).collect();
@@ -50,11 +55,13 @@ fn on_vulkan(job: &Job, flags: &Flags, selector: Option<&str>) -> Result<Run> {
     let device = vulkan::Device::open(selector).map_err(Error::new)?;
     // The interpreter refuses a missing binding, where a driver might crash.
     let machine = Machine::new(job, &Options { checks: Checks::Off, ..flags.options() }).map_err(engine_error)?;
-    let (bar, options) = (
-        Bar::new(job.dispatches().count() as u64),
-        vulkan::RunOptions { time_limit: Duration::from_secs(flags.time_limit.into()) },
-    );
-    let mut ran = device.run(job, &options, |_| Ok(bar.advance(1))).map_err(Error::new)?;
+    let bar = (!flags.quiet).then(|| Bar::new(job.dispatches().count() as u64));
+    let options = vulkan::RunOptions { time_limit: Duration::from_secs(flags.time_limit.into()) };
+    let progress = |_: &vulkan::Snapshot| {
+        bar.iter().for_each(|bar| bar.advance(1));
+        Ok(())
+    };
+    let mut ran = device.run(job, &options, progress).map_err(Error::new)?;
     let stats = |((dispatch, &seconds), &invocations): ((&spvray_job::Dispatch, &f64), &u64)| DispatchStats {
         pipeline: job.pipelines[dispatch.pipeline].name.clone(),
         seconds,

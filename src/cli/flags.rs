@@ -30,6 +30,9 @@ pub struct Flags {
     /// The most steps for 64 invocations, of which a billion take a few seconds
     #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_STEP_BUDGET)]
     step_budget: u64,
+    /// Whether to draw no progress bar.
+    #[arg(skip)]
+    pub quiet: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

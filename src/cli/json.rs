@@ -1,5 +1,7 @@
 //! Results as JSON. The keys are a promise: add to them, and never rename one.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 use spvray_interp::{DispatchStats, Finding, Printed, Remark};
 use spvray_module::Location;
@@ -17,10 +19,12 @@ pub fn error(error: &Error) -> Value {
     })
 }
 
+pub fn paths(paths: &[PathBuf]) -> Value {
+    paths.iter().map(|path| path.display().to_string()).collect()
+}
+
 pub fn run(run: &Run) -> Value {
     let outcome = &run.outcome;
-    let dispatch = |DispatchStats { pipeline, seconds, invocations, rays }: &DispatchStats| json!({ "pipeline": pipeline, "seconds": seconds, "invocations": invocations, "rays": rays });
-    let printed = |Printed { dispatch, launch_id, text }: &Printed| json!({ "dispatch": dispatch, "launch_id": launch_id, "text": text });
     let marked = |it: &Finding| {
         let mut value = finding(it);
         value["expected"] = run.expected.contains(&it.kind).into();
@@ -36,6 +40,14 @@ pub fn run(run: &Run) -> Value {
         "printed": Vec::from_iter(outcome.printed.iter().map(printed)),
         "warnings": outcome.warnings,
     })
+}
+
+fn dispatch(DispatchStats { pipeline, seconds, invocations, rays }: &DispatchStats) -> Value {
+    json!({ "pipeline": pipeline, "seconds": seconds, "invocations": invocations, "rays": rays })
+}
+
+fn printed(Printed { dispatch, launch_id, text }: &Printed) -> Value {
+    json!({ "dispatch": dispatch, "launch_id": launch_id, "text": text })
 }
 
 pub fn finding(finding: &Finding) -> Value {

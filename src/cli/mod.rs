@@ -20,7 +20,7 @@ mod test;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use spvray_scenes::Result;
+use spvray_scenes::{Error, Result};
 
 /// Runs SPIR-V ray-tracing shaders on the CPU, and says what they must produce and where they break the rules.
 #[derive(Parser)]
@@ -70,7 +70,7 @@ pub(crate) enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let Arguments { command, json } = Arguments::try_parse().unwrap_or_else(|error| refuse(&error));
     let status: Result<Status> = match command {
         Command::Run(arguments) => run::main(&arguments, json),
         Command::Test(arguments) => test::main(&arguments, json),
@@ -90,4 +90,14 @@ pub fn main() -> ExitCode {
         }
         Status::BadInput
     }) as u8)
+}
+
+/// Prints help, or what is wrong with the arguments. A script that asked for JSON still gets its object.
+fn refuse(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        let text = error.to_string();
+        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        output::say(serde_json::json!({ "error": json::error(&Error::new(cause)) }));
+    }
+    error.exit()
 }

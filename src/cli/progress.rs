@@ -14,6 +14,11 @@ impl Bar {
         Self(bar.with_style(style).with_finish(ProgressFinish::AndClear))
     }
 
+    /// Lets `print` write above the bar.
+    pub fn above(&self, print: impl FnOnce()) {
+        self.0.suspend(print);
+    }
+
     pub fn advance(&self, done: u64) {
         self.0.inc(done);
         if self.0.is_hidden() && self.0.elapsed() > Duration::from_millis(400) {

@@ -6,6 +6,7 @@ use spvray_module::{Number, Scalar};
 
 use super::layout::Type;
 use super::{Lexer, Script};
+use crate::file::beside;
 use crate::{Error, Result, read_bytes, read_text};
 
 const MAX_TOTAL_BYTES: usize = 2 * Job::MAX_RESOURCE_BYTES - 1;
@@ -175,7 +176,7 @@ impl<'a> Script<'a> {
 
     fn load(&mut self, buffer: &mut Buffer, lexer: &mut Lexer) -> Result<()> {
         let kind = ["TEXT", "BINARY", "PNG"].into_iter().find(|kind| lexer.eat(kind));
-        let path = self.folder.join(lexer.word("a file name")?);
+        let path = beside(&self.path, lexer.word("a file name")?);
         let in_script = |error: Error| lexer.error(error);
         if kind == Some("TEXT") {
             let (file, text) =

@@ -35,7 +35,7 @@ pub fn read(path: &Path) -> Result<Job> {
 pub fn parse(path: &Path, text: &str) -> Result<Job> {
     let file = path.display().to_string();
     let mut lexer = Lexer::new(&file, text);
-    let mut script = Script { folder: path.parent().unwrap_or(path).into(), ..Script::default() };
+    let mut script = Script { path: path.into(), ..Script::default() };
     while let Some(keyword) = lexer.next() {
         script.statement(keyword, &mut lexer)?;
         lexer.end_line()?;
@@ -48,7 +48,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Job> {
 
 #[derive(Default)]
 struct Script<'a> {
-    folder: PathBuf,
+    path: PathBuf,
     /// Holds the objects that need no second pass.
     job: Job,
     samplers: Names<'a, Handle<Sampler>>,

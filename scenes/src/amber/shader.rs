@@ -7,6 +7,7 @@ use spirv::ExecutionModel;
 use spvray_module::Module;
 
 use super::{Lexer, Script};
+use crate::file::beside;
 use crate::{Error, Result, ShaderOptions, compile_glsl, load_module, read_bytes, read_text};
 
 /// `multi` is a module of several stages.
@@ -88,7 +89,7 @@ impl<'a> Script<'a> {
         };
         let target = lexer.eat("TARGET_ENV").then(|| lexer.choice(&TARGETS)).transpose()?;
         let source = if lexer.eat("FILE") {
-            Source::File(self.folder.join(lexer.word("a file name")?))
+            Source::File(beside(&self.path, lexer.word("a file name")?))
         } else if lexer.eat("VIRTUAL_FILE") {
             let file = self.virtual_files.find("virtual file", lexer)?;
             Source::Quoted(self.virtual_files[file], self.virtual_files.name(file))

@@ -119,10 +119,16 @@ impl Mesh {
 
     /// Refuses a part that would take the mesh past its limits.
     pub fn check_room(&self, vertices: usize, indices: usize) -> Result<()> {
+        let (vertices, indices) =
+            (self.vertices.len().saturating_add(vertices), self.indices.len().saturating_add(indices));
+        Self::check_size(vertices, indices / 3, self.parts.len() + 1)
+    }
+
+    fn check_size(vertices: usize, triangles: usize, parts: usize) -> Result<()> {
         let counts = [
-            (self.vertices.len().saturating_add(vertices), Self::MAX_VERTICES, "vertices"),
-            (self.indices.len().saturating_add(indices) / 3, Self::MAX_INDICES / 3, "triangles"),
-            (self.parts.len() + 1, Self::MAX_PARTS, "geometries"),
+            (vertices, Self::MAX_VERTICES, "vertices"),
+            (triangles, Self::MAX_INDICES / 3, "triangles"),
+            (parts, Self::MAX_PARTS, "geometries"),
         ];
         let excess = counts.into_iter().find(|(count, limit, _)| count > limit);
         excess.map_or(Ok(()), |(_, limit, what)| Err(Error::new(format!("a mesh may have at most {limit} {what}"))))

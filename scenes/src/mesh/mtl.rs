@@ -1,11 +1,12 @@
 //! The material libraries of OBJ files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use spvray_job::Sampler;
 
 use super::obj::{for_each_statement, numbers};
 use super::{Material, Source, Texture};
+use crate::file::beside;
 use crate::{Error, Result};
 
 /// The materials of an `mtllib` statement in the file `obj`. It names one file, spaces and all, or several.
@@ -58,8 +59,4 @@ fn texture(library: &Path, name: &str, textures: &mut Vec<Texture>) -> Result<us
         textures.push(texture);
         textures.len() - 1
     }))
-}
-
-fn beside(file: &Path, name: &str) -> PathBuf {
-    file.with_file_name(name.replace('\\', "/"))
 }

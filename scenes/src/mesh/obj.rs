@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::polygon::{MAX_CONCAVE_CORNERS, triangulate};
 use super::{Material, Mesh, Vertex, mtl};
-use crate::{Error, Result, read_bytes, suggest};
+use crate::{Error, Result, read_text, suggest};
 
 /// Statements that describe no surface, or only how to show one.
 const IGNORED: [&str; 12] =
@@ -19,9 +19,7 @@ pub fn load(path: &Path) -> Result<Mesh> {
 
 /// Calls `each` with the first word of every statement and the rest of it, and gives an error its line.
 pub fn for_each_statement(path: &Path, mut each: impl FnMut(&str, &str) -> Result<()>) -> Result<()> {
-    // OBJ states no encoding, and exporters write comments and names in their system's own.
-    let bytes = read_bytes(path, Mesh::MAX_FILE_BYTES)?;
-    let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+    let text = read_text(path, Mesh::MAX_FILE_BYTES)?;
     let (mut statement, mut start, mut end) = (String::new(), 0, 0);
     for line in text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }) {
         end += line.len();
@@ -88,6 +86,7 @@ enum Normal {
 impl Reader {
     fn statement(&mut self, path: &Path, keyword: &str, rest: &str) -> Result<()> {
         match keyword {
+            "v" if self.points.len() == Mesh::MAX_VERTICES => return self.mesh.check_room(usize::MAX, 0),
             "v" => {
                 let numbers = numbers(rest, &[3, 4, 6, 7])?;
                 let mut vertex = Vertex::at([numbers[0], numbers[1], numbers[2]]);

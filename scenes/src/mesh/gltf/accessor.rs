@@ -9,11 +9,15 @@ use super::{Document, valid};
 use crate::{Error, Result};
 
 impl Document<'_> {
+    /// The number of elements, if it is fit to allocate by.
     pub(super) fn count(&self, index: Index<Accessor>, limit: usize) -> Result<usize> {
-        match self.get("accessor", index)?.count.0 {
-            count if count <= limit as u64 => Ok(count as usize),
-            count => Err(Error::new(format!("accessor {index} has {count} elements, and the limit is {limit}"))),
+        let accessor = self.get("accessor", index)?;
+        let count = accessor.count.0;
+        if count > limit as u64 {
+            return Err(Error::new(format!("accessor {index} has {count} elements, and the limit is {limit}")));
         }
+        let fits = accessor.buffer_view.map(|view| self.elements(view, 0, count, 1)).transpose();
+        fits.map(|_| count as usize).map_err(|cause| Error::new(format!("accessor {index}: {cause}")))
     }
 
     /// Calls `set` with the index and components of each of `count` elements, then again for the sparse ones.

@@ -11,9 +11,10 @@ use glam::{DMat3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3};
 use gltf::json::mesh::{Mode, Primitive, Semantic};
 use gltf::json::root::Get;
 use gltf::json::validation::Checked;
-use gltf::json::{Index, Node, Root};
+use gltf::json::{Accessor, Index, Node, Root};
 
 use super::{Mesh, Source, Vertex};
+use crate::file::{beside, text};
 use crate::{Error, Result, read_bytes};
 
 /// The one required extension that changes nothing for a reader that takes any component type.
@@ -21,7 +22,7 @@ const QUANTIZATION: &str = "KHR_mesh_quantization";
 
 pub fn load(path: &Path) -> Result<Mesh> {
     let bytes = read_bytes(path, Mesh::MAX_FILE_BYTES)?;
-    let mesh = Document::parse(path, &bytes).and_then(|document| document.mesh());
+    let mesh = Document::parse(path, bytes).and_then(|document| document.mesh());
     mesh.map_err(|error| Error::in_file(path, error))
 }
 
@@ -32,15 +33,15 @@ struct Document<'p> {
 }
 
 impl<'p> Document<'p> {
-    fn parse(path: &'p Path, bytes: &[u8]) -> Result<Self> {
-        let (json, mut blob) = match bytes {
+    fn parse(path: &'p Path, bytes: Vec<u8>) -> Result<Self> {
+        let (json, mut blob) = match bytes[..] {
             [b'g', b'l', b'T', b'F', _, _, _, _, 0..12, 0, 0, 0, ..] => {
                 return Err(Error::new("the length in the GLB header is less than the header's own"));
             }
             [b'g', b'l', b'T', b'F', ..] => {
-                gltf::Glb::from_slice(bytes).map(|glb| (glb.json, glb.bin)).map_err(Error::new)?
+                gltf::Glb::from_slice(&bytes).map(|glb| (glb.json, glb.bin)).map_err(Error::new)?
             }
-            _ => (bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).into(), None),
+            _ => (text(bytes)?.into_bytes().into(), None),
         };
         let root = Root::from_slice(&json).map_err(|cause| Error::new(format!("not glTF 2.0: {cause}")))?;
         if let Some(extension) = root.extensions_required.iter().find(|&name| name != QUANTIZATION) {
@@ -68,7 +69,7 @@ impl<'p> Document<'p> {
             ));
         }
         match urlencoding::decode(uri) {
-            Ok(name) if !uri.contains("://") => Ok(Source::File(self.path.with_file_name(&*name))),
+            Ok(name) if !uri.contains("://") => Ok(Source::File(beside(self.path, &name))),
             _ => Err(Error::new(format!("`{uri}` is neither a path nor a data URI"))),
         }
     }
@@ -89,6 +90,19 @@ impl<'p> Document<'p> {
                 mesh.material_fault = Some(Error::in_file(self.path, error));
             }
         }
+        // A small file can place a large mesh many times, so all is counted before anything is built.
+        let (mut vertices, mut triangles, mut parts) = (0, 0, 0);
+        self.for_each_primitive(|primitive, _| {
+            let (its_vertices, its_triangles) = self.size(primitive)?;
+            (vertices, triangles, parts) = (vertices + its_vertices, triangles + its_triangles, parts + 1);
+            Mesh::check_size(vertices, triangles, parts)
+        })?;
+        self.for_each_primitive(|primitive, world| self.add_primitive(&mut mesh, primitive, world))?;
+        Ok(mesh)
+    }
+
+    /// Calls `each` with the primitives of every node in the scene, and that node's transform.
+    fn for_each_primitive(&self, mut each: impl FnMut(&Primitive, DMat4) -> Result<()>) -> Result<()> {
         let scene = self.get("scene", self.root.scene.unwrap_or(Index::new(0)))?;
         let mut pending: Vec<_> = scene.nodes.iter().rev().map(|&node| (node, DMat4::IDENTITY)).collect();
         let mut seen = vec![false; self.root.nodes.len()];
@@ -103,11 +117,22 @@ impl<'p> Document<'p> {
             // The specification has a skinned mesh ignore its node's transform. It is left in its bind pose.
             let world = if node.skin.is_some() { DMat4::IDENTITY } else { world };
             for (number, primitive) in self.get("mesh", shape)?.primitives.iter().enumerate() {
-                let added = self.add_primitive(&mut mesh, primitive, world);
-                added.map_err(|cause| Error::new(format!("mesh {shape}, primitive {number}: {cause}")))?;
+                each(primitive, world)
+                    .map_err(|cause| Error::new(format!("mesh {shape}, primitive {number}: {cause}")))?;
             }
         }
-        Ok(mesh)
+        Ok(())
+    }
+
+    /// The most vertices and triangles that reading a primitive holds.
+    fn size(&self, primitive: &Primitive) -> Result<(usize, usize)> {
+        let vertices = self.count(positions(primitive)?, Mesh::MAX_VERTICES)?;
+        let corners = primitive.indices.map_or(Ok(vertices), |indices| self.count(indices, Mesh::MAX_INDICES))?;
+        let triangles = match valid("mode", primitive.mode)? {
+            Mode::TriangleStrip | Mode::TriangleFan => corners.saturating_sub(2),
+            _ => corners / 3,
+        };
+        Ok((if is_flat(primitive) { vertices.max(3 * triangles) } else { vertices }, triangles))
     }
 
     fn add_primitive(&self, mesh: &mut Mesh, primitive: &Primitive, world: DMat4) -> Result<()> {
@@ -122,9 +147,7 @@ impl<'p> Document<'p> {
             triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
         let mut indices = triangles.into_flattened();
-        let flat = !primitive.attributes.contains_key(&Checked::Valid(Semantic::Normals));
-        mesh.check_room(if flat { indices.len() } else { vertices.len() }, indices.len())?;
-        if flat {
+        if is_flat(primitive) {
             vertices = indices.iter().map(|&index| vertices[index as usize]).collect();
             indices = (0..indices.len() as u32).collect();
         }
@@ -137,9 +160,7 @@ impl<'p> Document<'p> {
     }
 
     fn vertices(&self, primitive: &Primitive) -> Result<Vec<Vertex>> {
-        let accessor = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
-        let positions = accessor(Semantic::Positions).ok_or_else(|| Error::new("it has no POSITION attribute"))?;
-        let mut vertices = vec![Vertex::at([0.0; 3]); self.count(positions, Mesh::MAX_VERTICES)?];
+        let mut vertices = vec![Vertex::at([0.0; 3]); self.count(positions(primitive)?, Mesh::MAX_VERTICES)?];
         type Field = fn(&mut Vertex) -> &mut [f32];
         let attributes: [(_, &[usize], Field); 5] = [
             (Semantic::Positions, &[3], |vertex| &mut vertex.position),
@@ -149,7 +170,7 @@ impl<'p> Document<'p> {
             (Semantic::Colors(0), &[3, 4], |vertex| &mut vertex.color),
         ];
         for (semantic, widths, field) in attributes {
-            let Some(accessor) = accessor(semantic) else { continue };
+            let Some(accessor) = attribute(primitive, semantic) else { continue };
             self.read(accessor, vertices.len(), widths, |index, values| {
                 field(&mut vertices[index]).iter_mut().zip(values).for_each(|(slot, &value)| *slot = value as f32);
             })?;
@@ -157,7 +178,7 @@ impl<'p> Document<'p> {
         Ok(vertices)
     }
 
-    fn indices(&self, accessor: Index<gltf::json::Accessor>, vertices: usize) -> Result<Vec<u32>> {
+    fn indices(&self, accessor: Index<Accessor>, vertices: usize) -> Result<Vec<u32>> {
         let mut indices = vec![0; self.count(accessor, Mesh::MAX_INDICES)?];
         self.read(accessor, indices.len(), &[1], |index, values| indices[index] = values[0] as i64 as u32)?;
         match indices.iter().find(|&&index| index as usize >= vertices) {
@@ -167,6 +188,19 @@ impl<'p> Document<'p> {
             None => Ok(indices),
         }
     }
+}
+
+fn attribute(primitive: &Primitive, semantic: Semantic) -> Option<Index<Accessor>> {
+    primitive.attributes.get(&Checked::Valid(semantic)).copied()
+}
+
+fn positions(primitive: &Primitive) -> Result<Index<Accessor>> {
+    attribute(primitive, Semantic::Positions).ok_or_else(|| Error::new("it has no POSITION attribute"))
+}
+
+/// With no normals, each triangle gets vertices of its own.
+fn is_flat(primitive: &Primitive) -> bool {
+    attribute(primitive, Semantic::Normals).is_none()
 }
 
 fn valid<T>(property: &str, value: Checked<T>) -> Result<T> {

@@ -1,0 +1,194 @@
+//! `spvray test`.
+
+mod find;
+mod junit;
+mod references;
+mod schedule;
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use spvray_scenes::{Error, Result};
+
+use self::references::Blessings;
+use super::execute::{Run, execute};
+use super::flags::{Device, Flags};
+use super::output::{say, write_files};
+use super::progress::Bar;
+use super::{Status, diagnostic, json};
+
+/// Each job has threads of its own, so more jobs at once would only take more memory.
+const MAX_DEFAULT_JOBS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: find::Selection,
+    /// Name the jobs, and run none
+    #[arg(long, conflicts_with_all = ["bless", "junit"])]
+    list: bool,
+    /// How many jobs to run at once [default: one for each core, up to 8]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Write the reference pictures that are missing or do not match
+    #[arg(long, conflicts_with = "region")]
+    bless: bool,
+    /// Where to put the pictures that do not match, and their differences
+    #[arg(long, value_name = "DIR", default_value = "spvray-failures")]
+    out: PathBuf,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// How one job went.
+struct Case {
+    name: String,
+    seconds: f64,
+    run: Result<Run>,
+    /// The references that were written.
+    blessed: Vec<PathBuf>,
+    /// The pictures that show its failures.
+    pictures: Vec<PathBuf>,
+    /// Why a reference or a picture was not written, or did not help.
+    notes: Vec<String>,
+}
+
+pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
+    let (paths, skipped) = arguments.selection.jobs()?;
+    if arguments.list {
+        match as_json {
+            true => say(json!({ "jobs": Value::from_iter(paths.iter().map(|it| json!({ "path": find::name(it) }))) })),
+            false => paths.iter().for_each(|path| say(find::name(path))),
+        }
+        return Ok(Status::Fine);
+    }
+    let start = Instant::now();
+    let cases = run_all(&paths, arguments, as_json)?;
+    let passed = cases.iter().filter(|case| case.passed()).count();
+    let failed = cases.len() - passed;
+    let junit = arguments.junit.clone().map(|path| (path, junit::report(&cases, start.elapsed().as_secs_f64())));
+    if !as_json {
+        summarise(&cases, skipped);
+        say(format_args!("{passed} passed, {failed} failed"));
+    }
+    write_files(&Vec::from_iter(junit))?;
+    if as_json {
+        let jobs = Value::from_iter(cases.iter().map(Case::json));
+        say(json!({ "passed": passed, "failed": failed, "filtered_out": skipped, "jobs": jobs }));
+    }
+    Ok(if failed == 0 { Status::Fine } else { Status::Failed })
+}
+
+fn run_all(paths: &[PathBuf], arguments: &Arguments, as_json: bool) -> Result<Vec<Case>> {
+    let mut flags = arguments.flags.clone();
+    flags.quiet = true;
+    // With no device there is no test to fail.
+    if let Device::Vulkan(selector) = &flags.device {
+        spvray_oracle::vulkan::Device::open(selector.as_deref()).map_err(Error::new)?;
+    }
+    let (blessings, bar, mut cases) = (Blessings::default(), Bar::new(paths.len() as u64), Vec::new());
+    let run = |path: &PathBuf| Case::run(path, &flags, arguments.bless.then_some(&blessings), &arguments.out);
+    schedule::in_order(paths, arguments.workers(), run, |case| {
+        if !as_json {
+            bar.above(|| case.print());
+        }
+        bar.advance(1);
+        cases.push(case);
+    })?;
+    Ok(cases)
+}
+
+/// Failures scroll away in a long run, so they are named again.
+fn summarise(cases: &[Case], skipped: usize) {
+    let failed: Vec<_> = cases.iter().filter(|case| !case.passed()).collect();
+    if cases.len() > 1 && !failed.is_empty() {
+        say("\nfailed:");
+        failed.iter().for_each(|case| say(format_args!("    {}", case.name)));
+        say("");
+    }
+    if skipped > 0 {
+        say(format_args!("{skipped} filtered out"));
+    }
+}
+
+impl Arguments {
+    fn workers(&self) -> usize {
+        match self.jobs {
+            // Jobs may share a reference.
+            _ if self.bless => 1,
+            Some(jobs) => jobs.into(),
+            None if self.flags.device != Device::Cpu => 1,
+            None => std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_DEFAULT_JOBS),
+        }
+    }
+}
+
+impl Case {
+    fn run(path: &Path, flags: &Flags, blessings: Option<&Blessings>, out: &Path) -> Self {
+        let start = Instant::now();
+        let (mut blessed, mut pictures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let attempt = || spvray_scenes::load(path).and_then(|job| Ok((execute(&job, flags, false)?, job)));
+        let run = attempt().and_then(|(mut run, mut job)| {
+            if let Some(blessings) = blessings {
+                blessed = blessings.write(&job, &run, &mut notes)?;
+            }
+            // Only another run shows that the file can hold the image, and that the image is the same each time.
+            if !blessed.is_empty() {
+                (run, job) = attempt()?;
+                notes.extend(references::in_vain(&run, &blessed));
+            }
+            match references::write_differences(&job, &run, &out.join(find::folder_name(path))) {
+                Ok(written) => pictures = written,
+                Err(error) => notes.push(error.to_string()),
+            }
+            // The pictures would otherwise stay in memory until the last job ends.
+            run.outcome.failures.iter_mut().for_each(|failure| failure.rendered = None);
+            Ok(run)
+        });
+        Self { name: find::name(path), seconds: start.elapsed().as_secs_f64(), run, blessed, pictures, notes }
+    }
+
+    fn passed(&self) -> bool {
+        self.run.as_ref().is_ok_and(|run| run.status() == Status::Fine)
+    }
+
+    /// What went wrong, and the files that were written.
+    fn details(&self) -> Vec<String> {
+        let mut lines = self.run.as_ref().map_or_else(|error| vec![diagnostic::error(error)], diagnostic::problems);
+        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
+        lines.extend(self.blessed.iter().map(|path| format!("blessed {}", path.display())));
+        lines.extend(self.pictures.iter().map(|path| format!("wrote {}", path.display())));
+        lines
+    }
+
+    /// What its shaders printed.
+    fn printed(&self) -> impl Iterator<Item = String> {
+        self.run.iter().flat_map(|run| &run.outcome.printed).map(|printed| {
+            format!("[{}] {}", diagnostic::launch_id(printed.launch_id), printed.text.trim_end_matches('\n'))
+        })
+    }
+
+    fn print(&self) {
+        say(format_args!("{} {}", if self.passed() { "ok  " } else { "FAIL" }, self.name));
+        if !self.passed() {
+            self.printed().for_each(say);
+        }
+        self.details().into_iter().for_each(say);
+    }
+
+    fn json(&self) -> Value {
+        let mut report = self.run.as_ref().map_or_else(|error| json!({ "error": json::error(error) }), json::run);
+        report["path"] = self.name.clone().into();
+        report["passed"] = self.passed().into();
+        report["seconds"] = self.seconds.into();
+        report["blessed"] = json::paths(&self.blessed);
+        report["pictures"] = json::paths(&self.pictures);
+        report["notes"] = self.notes.clone().into();
+        report
+    }
+}
