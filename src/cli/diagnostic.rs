@@ -14,6 +14,11 @@ fn render(group: Group) -> String {
     Renderer::styled().render(&[group])
 }
 
+/// A diagnostic without its colours.
+pub fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
 pub fn error(error: &Error) -> String {
     let group = Group::with_title(Level::ERROR.primary_title(&error.message));
     render(match &error.place {

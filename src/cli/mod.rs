@@ -4,6 +4,7 @@ mod compare;
 mod completions;
 mod dap;
 mod debug;
+mod debugger;
 pub(crate) mod diagnostic;
 pub(crate) mod execute;
 mod explain;
@@ -95,9 +96,12 @@ pub fn main() -> ExitCode {
 /// Prints help, or what is wrong with the arguments. A script that asked for JSON still gets its object.
 fn refuse(error: &clap::Error) -> ! {
     if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
-        let text = error.to_string();
-        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-        output::say(serde_json::json!({ "error": json::error(&Error::new(cause)) }));
+        output::say(serde_json::json!({ "error": json::error(&Error::new(cause_of(error))) }));
     }
     error.exit()
+}
+
+/// What is wrong with some arguments, without the advice on usage.
+fn cause_of(error: &clap::Error) -> String {
+    error.to_string().trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().into()
 }

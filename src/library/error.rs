@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Finding;
-use crate::cli::diagnostic;
+use crate::cli::diagnostic::{self, plain};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -58,11 +58,6 @@ impl Error {
         let reports: Vec<_> = findings.iter().map(ToString::to_string).chain(failures).collect();
         Self { kind, report: reports.join("\n\n"), findings }
     }
-}
-
-/// A diagnostic without its colours.
-pub(crate) fn plain(styled: &str) -> String {
-    anstream::adapter::strip_str(styled).to_string()
 }
 
 impl fmt::Display for Error {

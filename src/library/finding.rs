@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::error::plain;
-use crate::cli::diagnostic;
+use crate::cli::diagnostic::{self, plain};
 
 /// One cause of undefined behaviour, however many invocations met it. `Display` gives the whole report.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,6 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::Case;
+use crate::cli::diagnostic::plain;
 
 pub fn report(cases: &[Case], seconds: f64) -> Vec<u8> {
     let errors = cases.iter().filter(|case| case.run.is_err()).count();
@@ -36,7 +37,7 @@ fn test_case(xml: &mut Writer<Vec<u8>>, case: &Case) -> io::Result<()> {
     let attributes = [("classname", folder), ("name", name), ("file", &path), ("time", &time)];
     let element = xml.create_element("testcase").with_attributes(attributes).write_inner_content(|xml| {
         if let Some((element, kind, message)) = cause(case) {
-            let details = anstream::adapter::strip_str(&case.details().join("\n")).to_string();
+            let details = plain(&case.details().join("\n"));
             let message = legal(message.lines().next().unwrap_or_default());
             let element = xml.create_element(element).with_attributes([("type", kind), ("message", &message)]);
             element.write_text_content(BytesText::new(&legal(&details)))?;
