@@ -12,3 +12,4 @@ pub use library::image::Image;
 pub use library::job::{Checks, Job};
 pub use library::outputs::Outputs;
 pub use library::test::{Hit, Results, Test};
+pub use library::record::{Ray, Record};

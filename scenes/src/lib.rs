@@ -1,7 +1,8 @@
 //! Files to a [`Job`]: job files, AmberScript, shader sources, meshes and pictures.
 //!
 //! Start at [`load`]. [`job_file`] resolves the conveniences of the TOML format to bytes, with [`value`] to lay them out
-//! by the shaders' own types, and [`harness`] makes the shaders that small tests need. This crate runs no shader.
+//! by the shaders' own types, and [`harness`] makes the shaders that small tests need. [`starter`] writes
+//! a first job file. This crate runs no shader.
 
 pub mod amber;
 mod error;
@@ -12,6 +13,7 @@ mod mesh;
 mod mips;
 pub mod pictures;
 mod shader;
+pub mod starter;
 pub mod suggest;
 pub mod value;
 

@@ -33,6 +33,9 @@ pub struct Flags {
     /// Whether to draw no progress bar.
     #[arg(skip)]
     pub quiet: bool,
+    /// Whether to count the lines and branches that are reached.
+    #[arg(skip)]
+    pub covers: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -59,7 +62,8 @@ impl Flags {
             Level::All => Checks::All,
         };
         let (allow, threads) = (self.allow.clone(), self.threads.unwrap_or(0).into());
-        Options { checks, allow, threads, region: self.region, step_budget: self.step_budget, ..Options::default() }
+        let (region, step_budget, coverage) = (self.region, self.step_budget, self.covers);
+        Options { checks, allow, threads, region, step_budget, coverage, ..Options::default() }
     }
 }
 

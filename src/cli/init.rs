@@ -1,12 +1,42 @@
 //! `spvray init`.
 
-use spvray_scenes::{Error, Result};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use spvray_scenes::{Error, Result, starter};
 
 use super::Status;
+use super::output::say;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// The shaders of one pipeline. Give miss and callable shaders in the order of their indices
+    #[arg(required = true, value_name = "SHADER")]
+    shaders: Vec<PathBuf>,
+    /// The job file to write in the current folder, as NAME.toml
+    #[arg(long, value_parser = name, default_value = "job")]
+    name: String,
+    /// A folder for `#include`
+    #[arg(long, short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+}
 
-pub fn main(_: &Arguments, _: bool) -> Result<Status> {
-    Err(Error::new("`init` is not supported yet"))
+fn name(text: &str) -> std::result::Result<String, &'static str> {
+    let is_plain = Path::new(text).file_name().is_some_and(|name| name == text);
+    is_plain.then(|| text.trim_end_matches(".toml").into()).ok_or("expected a name with no folder")
+}
+
+pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
+    let name = format!("{}.toml", arguments.name);
+    let text = starter::job_file(&arguments.shaders, &arguments.include)?;
+    let written = std::fs::File::create_new(&name).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => Error::in_file(name.as_ref(), "exists already; choose another `--name`"),
+        _ => Error::in_file(name.as_ref(), format!("cannot be written: {error}")),
+    })?;
+    match as_json {
+        true => say(serde_json::json!({ "outputs": [name] })),
+        false => say(format_args!("wrote {name}; try `spvray run {name} --out out`")),
+    }
+    Ok(Status::Fine)
 }

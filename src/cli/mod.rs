@@ -7,7 +7,7 @@ mod debug;
 mod debugger;
 pub(crate) mod diagnostic;
 pub(crate) mod execute;
-mod explain;
+pub(crate) mod explain;
 pub(crate) mod flags;
 mod init;
 mod inspect;
@@ -57,7 +57,7 @@ enum Command {
     /// Write a job file that runs, from the shaders' own interfaces
     Init(init::Arguments),
     /// Print the JSON Schema of job files
-    Schema(schema::Arguments),
+    Schema,
     /// Print completions for a shell
     Completions(completions::Arguments),
 }
@@ -81,7 +81,7 @@ pub fn main() -> ExitCode {
         Command::Debug(arguments) => debug::main(&arguments, json),
         Command::Dap(arguments) => dap::main(&arguments, json),
         Command::Init(arguments) => init::main(&arguments, json),
-        Command::Schema(arguments) => schema::main(&arguments, json),
+        Command::Schema => Ok(schema::main()),
         Command::Completions(arguments) => completions::main(&arguments, json),
     };
     ExitCode::from(status.unwrap_or_else(|error| {

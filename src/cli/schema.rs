@@ -1,12 +1,9 @@
 //! `spvray schema`.
 
-use spvray_scenes::{Error, Result};
-
 use super::Status;
+use super::output::say;
 
-#[derive(clap::Args)]
-pub struct Arguments {}
-
-pub fn main(_: &Arguments, _: bool) -> Result<Status> {
-    Err(Error::new("`schema` is not supported yet"))
+pub fn main() -> Status {
+    say(include_str!("../../docs/job.schema.json").trim_end());
+    Status::Fine
 }

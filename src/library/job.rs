@@ -7,7 +7,7 @@ use spvray_interp::Options;
 use spvray_scenes::Place;
 use spvray_scenes::job_file::{self, Edit, TypedJob};
 
-use crate::{Error, Outputs, Result, Test};
+use crate::{Error, Outputs, Record, Result, Test};
 
 /// Shaders, what they run on, and what they must produce: a job file, with any changes that were [`set`](Self::set).
 ///
@@ -122,6 +122,14 @@ impl Job {
     /// Wherever `spvray test` would fail it: for bad input, a failed expectation or a finding that it does not list.
     pub fn run(&self) -> Result<Outputs> {
         Outputs::of_steps(self.resolve()?, &self.options)
+    }
+
+    /// Records one invocation of the last dispatch that can trace rays, once the steps before it have run.
+    ///
+    /// # Errors
+    /// For bad input, or a launch ID out of range. Findings are part of the record.
+    pub fn explain(&self, launch_id: [u32; 3]) -> Result<Record> {
+        Record::new(&self.resolve()?.job, &self.options, launch_id)
     }
 
     /// A test of one function: `SHADER.FUNCTION`, or its name alone if the job has one shader.

@@ -8,5 +8,6 @@ pub mod finding;
 pub mod image;
 pub mod job;
 pub mod outputs;
+pub mod record;
 pub mod test;
 mod view;

@@ -198,7 +198,7 @@ fn specialization(node: Node, module: &Module) -> Result<BTreeMap<u32, u64>> {
     node.section("constants")?.into_iter().map(value).collect()
 }
 
-fn declarations(handle: Handle<Shader>, shader: &Shader) -> Result<Vec<Declared>> {
+pub fn declarations(handle: Handle<Shader>, shader: &Shader) -> Result<Vec<Declared>> {
     use StorageClass::*;
     let (module, mut shapes) = (&*shader.module, HostShapes::new(shader));
     let mut declared = Vec::new();

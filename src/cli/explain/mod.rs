@@ -2,7 +2,7 @@
 
 mod glb;
 pub(crate) mod json;
-pub(super) mod subject;
+pub(crate) mod subject;
 mod text;
 mod tree;
 mod words;

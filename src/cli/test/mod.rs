@@ -2,6 +2,7 @@
 
 mod find;
 mod junit;
+mod lcov;
 mod references;
 mod schedule;
 
@@ -27,7 +28,7 @@ pub struct Arguments {
     #[command(flatten)]
     selection: find::Selection,
     /// Name the jobs, and run none
-    #[arg(long, conflicts_with_all = ["bless", "junit"])]
+    #[arg(long, conflicts_with_all = ["bless", "junit", "coverage"])]
     list: bool,
     /// How many jobs to run at once [default: one for each core, up to 8]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -41,6 +42,9 @@ pub struct Arguments {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Write the line and branch coverage of the shaders' sources as LCOV
+    #[arg(long, value_name = "FILE", conflicts_with = "device")]
+    coverage: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -56,6 +60,7 @@ struct Case {
     pictures: Vec<PathBuf>,
     /// Why a reference or a picture was not written, or did not help.
     notes: Vec<String>,
+    coverage: lcov::Files,
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
@@ -76,7 +81,8 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         summarise(&cases, skipped);
         say(format_args!("{passed} passed, {failed} failed"));
     }
-    write_files(&Vec::from_iter(junit))?;
+    let coverage = arguments.coverage.clone().map(|path| (path, lcov::report(cases.iter().map(|it| &it.coverage))));
+    write_files(&Vec::from_iter(junit.into_iter().chain(coverage)))?;
     if as_json {
         let jobs = Value::from_iter(cases.iter().map(Case::json));
         say(json!({ "passed": passed, "failed": failed, "filtered_out": skipped, "jobs": jobs }));
@@ -86,7 +92,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
 
 fn run_all(paths: &[PathBuf], arguments: &Arguments, as_json: bool) -> Result<Vec<Case>> {
     let mut flags = arguments.flags.clone();
-    flags.quiet = true;
+    (flags.quiet, flags.covers) = (true, arguments.coverage.is_some());
     // With no device there is no test to fail.
     if let Device::Vulkan(selector) = &flags.device {
         spvray_oracle::vulkan::Device::open(selector.as_deref()).map_err(Error::new)?;
@@ -132,6 +138,7 @@ impl Case {
     fn run(path: &Path, flags: &Flags, blessings: Option<&Blessings>, out: &Path) -> Self {
         let start = Instant::now();
         let (mut blessed, mut pictures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut coverage = lcov::Files::new();
         let attempt = || spvray_scenes::load(path).and_then(|job| Ok((execute(&job, flags, false)?, job)));
         let run = attempt().and_then(|(mut run, mut job)| {
             if let Some(blessings) = blessings {
@@ -146,11 +153,12 @@ impl Case {
                 Ok(written) => pictures = written,
                 Err(error) => notes.push(error.to_string()),
             }
+            coverage = lcov::of_job(&job, path, &std::mem::take(&mut run.outcome.coverage));
             // The pictures would otherwise stay in memory until the last job ends.
             run.outcome.failures.iter_mut().for_each(|failure| failure.rendered = None);
             Ok(run)
         });
-        Self { name: find::name(path), seconds: start.elapsed().as_secs_f64(), run, blessed, pictures, notes }
+        Self { name: find::name(path), seconds: start.elapsed().as_secs_f64(), run, blessed, pictures, notes, coverage }
     }
 
     fn passed(&self) -> bool {

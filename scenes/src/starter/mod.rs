@@ -1,0 +1,110 @@
+//! A first job file, written from the interfaces of some shaders.
+//!
+//! The shaders say what must be bound and how it is laid out. What it should hold is a guess from the members' names,
+//! which [`guess`] makes, and the file says so.
+
+mod guess;
+mod resources;
+mod shaders;
+mod tables;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use spirv::{ExecutionMode, StorageClass};
+
+use self::resources::Resources;
+use self::shaders::Entry;
+use crate::Result;
+use crate::job_file::{VERSION, merge};
+
+/// The width and height of launches and pictures.
+const SIDE: u32 = 256;
+
+/// The text of a job file for the current folder.
+pub fn job_file(paths: &[PathBuf], include: &[PathBuf]) -> Result<String> {
+    let mut names = Names::default();
+    let entries = shaders::load(paths, include, &mut names)?;
+    let groups = tables::hit_groups(&entries, &mut names);
+    let mut resources = Resources::new(&groups);
+    let of_stages = |stages: &[&str]| Vec::from_iter(entries.iter().filter(|it| stages.contains(&it.stage)));
+    let callees = of_stages(&["miss", "closest_hit", "any_hit", "intersection", "callable"]);
+
+    let (mut pipelines, mut steps) = (Vec::new(), Vec::new());
+    for raygen in of_stages(&["raygen"]) {
+        let (name, all) = (names.claim(&format!("{}_pipeline", raygen.name)), [&[raygen], &callees[..]].concat());
+        pipelines.push(tables::pipeline(&name, &all, &groups));
+        steps.push(step(&format!("dispatch = \"{name}\"\nsize = [{SIDE}, {SIDE}]"), &all, &mut resources));
+    }
+    for entry in callees.iter().filter(|_| pipelines.is_empty()) {
+        let record = tables::record_value(&[entry]).map(|value| format!("\nrecord.value = {value}"));
+        let head = format!("invoke = \"{}\" # add `given` and `result`{}", entry.name, record.unwrap_or_default());
+        steps.push(step(&head, &callees, &mut resources));
+    }
+    for entry in of_stages(&["compute", "fragment"]) {
+        let launch = if entry.stage == "compute" { workgroups(entry) } else { fragments(entry) };
+        steps.push(step(&format!("dispatch = \"{}\"\n{launch}", entry.name), &[entry], &mut resources));
+    }
+    let uses = [&pipelines[..], &steps].concat().concat();
+    let sections = [
+        vec![format!("{HEADING}\nversion = {VERSION}"), shaders::section(&entries, include)],
+        tables::section(&groups).into_iter().chain(pipelines).collect(),
+        resources.sections(&uses),
+        steps,
+        vec![ENDING.into()],
+    ];
+    Ok(sections.concat().join("\n\n") + "\n")
+}
+
+const HEADING: &str = "\
+# A spvray job. Its layouts come from the shaders, but its scene is a stand-in and its values are guessed from their
+# names. So a finding may be the fault of a guess, until you have put in your own.";
+
+const ENDING: &str = "\
+# To make this a test, name an image here and run `spvray test . --bless` once.
+# [[steps]]
+# expect = \"IMAGE\"
+# reference = \"reference.png\"";
+
+fn step(head: &str, entries: &[&Entry], resources: &mut Resources) -> String {
+    let mut lines = vec!["[[steps]]".into(), head.to_owned()];
+    if let Some(shape) = merge(entries.iter().flat_map(|entry| entry.shapes(StorageClass::PushConstant))) {
+        lines.extend(guess::assignments("push_constants", &shape));
+    }
+    lines.extend(resources.bindings(entries));
+    lines.join("\n")
+}
+
+/// Enough to cover a picture, or one row of it if the workgroup is flat and no image is written.
+fn workgroups(entry: &Entry) -> String {
+    let mode = entry.shader.module.execution_modes(&entry.shader.entry, ExecutionMode::LocalSize).next();
+    let side = |axis: usize| mode.and_then(|mode| mode.word(2 + axis).ok()).unwrap_or(1).max(1);
+    let paints = entry.declared.iter().any(|it| it.image.is_some_and(|image| image.storage));
+    format!("workgroups = [{}, {}]", (SIDE / side(0)).max(1), if paints { (SIDE / side(1)).max(1) } else { 1 })
+}
+
+fn fragments(entry: &Entry) -> String {
+    let inputs = entry.declared.iter().filter(|it| it.variable.class == StorageClass::Input);
+    let inputs = inputs.filter_map(|it| {
+        let value = guess::value(&it.variable.name, it.shape.as_ref()?)?;
+        Some(format!("\ninputs.{} = [{value}] # {}", it.variable.location?, it.variable.name.escape_debug()))
+    });
+    format!("size = [1, 1]{}", String::from_iter(inputs))
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+/// Names that a job file accepts, no two alike.
+#[derive(Default)]
+struct Names(HashSet<String>);
+
+impl Names {
+    fn claim(&mut self, wish: &str) -> String {
+        let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let stem: String = wish.chars().map(legal).take(80).collect();
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        names.find(|name| !name.is_empty() && self.0.insert(name.to_lowercase())).expect("the numbers do not end")
+    }
+}

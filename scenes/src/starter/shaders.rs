@@ -1,0 +1,71 @@
+//! The entry points that a first job is made of.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use spirv::StorageClass;
+use spvray_job::{Job, Shader};
+use spvray_module::Shape;
+
+use super::{Names, quoted};
+use crate::job_file::{Declared, STAGES, declarations};
+use crate::{Error, Result, ShaderOptions, load_modules};
+
+pub struct Entry {
+    pub name: String,
+    /// What it has in common with the shaders that it goes with: `sphere`, for `sphere.rint.spv`.
+    pub stem: String,
+    pub path: PathBuf,
+    pub stage: &'static str,
+    pub shader: Shader,
+    pub declared: Vec<Declared>,
+}
+
+impl Entry {
+    pub fn shapes(&self, class: StorageClass) -> impl Iterator<Item = &Arc<Shape>> {
+        self.declared.iter().filter(move |it| it.variable.class == class).filter_map(|it| it.shape.as_ref())
+    }
+}
+
+pub fn load(paths: &[PathBuf], include: &[PathBuf], names: &mut Names) -> Result<Vec<Entry>> {
+    let options = ShaderOptions { include_dirs: include.into(), ..ShaderOptions::default() };
+    let sources = Vec::from_iter(paths.iter().map(|path| (path.clone(), options.clone())));
+    let (mut entries, mut job) = (Vec::new(), Job::default());
+    for (path, module) in paths.iter().zip(load_modules(&sources)) {
+        let module = Arc::new(module?);
+        if module.entry_points().is_empty() {
+            return Err(Error::in_file(path, "this module has no entry point"));
+        }
+        for entry in module.entry_points() {
+            let unsupported = || Error::in_file(path, format!("{:?} shaders are not supported", entry.model));
+            let (stage, _) = STAGES.into_iter().find(|(_, model)| *model == entry.model).ok_or_else(unsupported)?;
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            let stem = if module.entry_points().len() > 1 { &entry.name } else { file.split('.').next().unwrap_or("") };
+            let is_taken = entries.iter().any(|other: &Entry| other.stem == stem);
+            let name = names.claim(&if is_taken { format!("{stem}_{stage}") } else { stem.into() });
+            let (module, entry) = (module.clone(), entry.clone());
+            let shader = Shader { name: name.clone(), module, entry, specialization: Default::default() };
+            let declared = declarations(job.shaders.add(shader.clone()), &shader)?;
+            entries.push(Entry { name, stem: stem.into(), path: path.clone(), stage, shader, declared });
+        }
+    }
+    Ok(entries)
+}
+
+pub fn section(entries: &[Entry], include: &[PathBuf]) -> String {
+    let path = |path: &Path| quoted(&path.to_string_lossy());
+    let line = |entry: &Entry| {
+        let mut options = String::new();
+        if entry.shader.module.entry_points().len() > 1 {
+            options += &format!(", entry = {}, stage = \"{}\"", quoted(&entry.shader.entry.name), entry.stage);
+        }
+        if !include.is_empty() {
+            options += &format!(", include = [{}]", Vec::from_iter(include.iter().map(|it| path(it))).join(", "));
+        }
+        match options.is_empty() {
+            true => format!("\n{} = {}", entry.name, path(&entry.path)),
+            false => format!("\n{} = {{ file = {}{options} }}", entry.name, path(&entry.path)),
+        }
+    };
+    format!("[shaders]{}", String::from_iter(entries.iter().map(line)))
+}

@@ -1,0 +1,53 @@
+//! The coverage of all jobs, as an LCOV tracefile.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use spvray_interp::record::{Coverage, FileCoverage};
+use spvray_job::Job;
+
+use super::find;
+
+/// By the path of the source.
+pub type Files = BTreeMap<String, FileCoverage>;
+
+/// A job's coverage, under the paths where its sources are found.
+pub fn of_job(job: &Job, path: &Path, coverage: &Coverage) -> Files {
+    let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+    let neighbours = [path].into_iter().chain(job.shaders.iter().map(|shader| shader.module.name().as_ref()));
+    let folders = Vec::from_iter([Path::new("")].into_iter().chain(neighbours.filter_map(Path::parent)));
+    let mut files = Files::new();
+    for (name, covered) in coverage.files() {
+        let found = folders.iter().find_map(|folder| folder.join(&name).canonicalize().ok());
+        let path = found.map_or(PathBuf::from(name), |path| path.strip_prefix(&here).unwrap_or(&path).into());
+        files.entry(find::name(&path)).or_default().merge(&covered);
+    }
+    files
+}
+
+pub fn report<'f>(jobs: impl Iterator<Item = &'f Files>) -> Vec<u8> {
+    let mut all = BTreeMap::<_, FileCoverage>::new();
+    jobs.flatten().for_each(|(path, file)| all.entry(path).or_default().merge(file));
+    String::from_iter(all.iter().flat_map(|(path, file)| record(path, file)).map(|line| line + "\n")).into_bytes()
+}
+
+fn record(path: &str, file: &FileCoverage) -> Vec<String> {
+    // The format has no escapes, and a comma ends a function's name.
+    let function = |name: &str| name.replace(|c: char| c == ',' || c.is_control(), ";");
+    let totals = |prefix: &str, counts: Vec<u64>| {
+        [format!("{prefix}F:{}", counts.len()), format!("{prefix}H:{}", counts.iter().filter(|&&it| it > 0).count())]
+    };
+    let mut lines = vec![format!("SF:{}", path.replace(char::is_control, " "))];
+    lines.extend(file.functions.iter().map(|(name, (line, _))| format!("FN:{line},{}", function(name))));
+    lines.extend(file.functions.iter().map(|(name, (_, count))| format!("FNDA:{count},{}", function(name))));
+    lines.extend(totals("FN", file.functions.values().map(|&(_, count)| count).collect()));
+    for ((line, branch), arms) in &file.branches {
+        let taken = |count: &u64| if arms.iter().all(|&it| it == 0) { "-".into() } else { count.to_string() };
+        lines.extend(arms.iter().enumerate().map(|(arm, count)| format!("BRDA:{line},{branch},{arm},{}", taken(count))));
+    }
+    lines.extend(totals("BR", file.branches.values().flatten().copied().collect()));
+    lines.extend(file.lines.iter().map(|(line, count)| format!("DA:{line},{count}")));
+    lines.extend(totals("L", file.lines.values().copied().collect()));
+    lines.push("end_of_record".into());
+    lines
+}

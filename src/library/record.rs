@@ -1,0 +1,88 @@
+//! One invocation's record, as data.
+
+use std::fmt;
+
+use spvray_interp::record::{Path, Primitive, Target};
+use spvray_interp::{Machine, Options};
+
+use crate::cli::diagnostic::plain;
+use crate::cli::explain::{json, story, subject};
+use crate::{Error, Finding, Hit, Result};
+
+/// What one invocation did, from [`Job::explain`](crate::Job::explain). `Display` tells it as `spvray explain` does.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Record {
+    /// Its traces and ray queries, with those of the shaders that they ran.
+    pub rays: Vec<Ray>,
+    /// The findings of earlier steps, and then its own.
+    pub findings: Vec<Finding>,
+    /// The text of each `debugPrintfEXT`.
+    pub printed: Vec<String>,
+    /// False if it was stopped, by the step budget or by the limit on a record's size.
+    pub complete: bool,
+    json: String,
+    story: String,
+}
+
+/// One trace or ray query.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ray {
+    /// In world space.
+    pub origin: [f32; 3],
+    /// In world space, and of any length.
+    pub direction: [f32; 3],
+    /// Where it starts, in lengths of the direction.
+    pub t_min: f32,
+    /// Where it ends.
+    pub t_max: f32,
+    /// The bits of `gl_RayFlags…EXT`.
+    pub flags: u32,
+    /// It sees the instances whose mask shares a bit with this.
+    pub cull_mask: u32,
+    /// What it committed in the end.
+    pub hit: Option<Hit>,
+}
+
+impl Record {
+    pub(crate) fn new(job: &spvray_job::Job, options: &Options, launch_id: [u32; 3]) -> Result<Self> {
+        let target = Target { launch_id, dispatch: None, stepping: false };
+        let record = Machine::new(job, options).and_then(|it| it.record(target, &|_| {})).map_err(Error::of_engine)?;
+        Ok(Self {
+            rays: record.paths().map(Ray::new).collect(),
+            findings: subject::distinct_findings(&record).map(Finding::new).collect(),
+            printed: record.printed.clone(),
+            complete: !record.halted,
+            json: json::record(&record).to_string(),
+            story: plain(&story(&record, false)),
+        })
+    }
+
+    /// The whole record, as `spvray explain --json` prints it: candidates, table lookups, payloads and writes.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+}
+
+impl Ray {
+    fn new(Path { ray, hit, .. }: &Path) -> Self {
+        let hit = hit.as_ref().map(|&Primitive { hit, custom_index, .. }| Hit {
+            t: hit.t,
+            instance: hit.instance,
+            custom_index,
+            geometry: hit.geometry,
+            primitive: hit.primitive,
+            front_face: hit.triangle && hit.front_face,
+            barycentrics: if hit.triangle { hit.barycentrics } else { [0.0; 2] },
+        });
+        let &spvray_accel::Ray { origin, direction, t_min, t_max, flags, cull_mask } = ray;
+        Self { origin, direction, t_min, t_max, flags, cull_mask: cull_mask.into(), hit }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.story)
+    }
+}
