@@ -11,5 +11,5 @@ pub use library::finding::{Finding, Location};
 pub use library::image::Image;
 pub use library::job::{Checks, Job};
 pub use library::outputs::Outputs;
-pub use library::test::{Hit, Results, Test};
 pub use library::record::{Ray, Record};
+pub use library::test::{Hit, Results, Test};

@@ -30,7 +30,9 @@ pub(crate) fn descend<S: Simd>(
     space: Space,
 ) -> bool {
     let Some(beam) = SlabRay::beam(bits(lanes).map(|lane| &cursors[lane].slabs[space as usize])) else { return false };
-    let widen = |[start, end]: [f32; 2], [from, to]: [f32; 2]| [if from < start { from } else { start }, if to > end { to } else { end }];
+    let widen = |[start, end]: [f32; 2], [from, to]: [f32; 2]| {
+        [if from < start { from } else { start }, if to > end { to } else { end }]
+    };
     let interval = bits(lanes).map(|lane| cursors[lane].interval).fold([f32::MAX, 0.0], widen);
     let mut boxes = [(&Node::EMPTY, 0); MAX_BOXES];
     let Some(count) = list(simd, nodes, root, &beam, &interval, &mut boxes) else { return false };

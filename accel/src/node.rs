@@ -156,7 +156,8 @@ impl SlabRay {
         // Mirrored into the first octant, it enters boxes early by starting in front and moving fast, and leaves late.
         let mut beam = *rays.next()?;
         let mirror = Vec3A::ONE.copysign(beam.entry_scale);
-        let mirrored = |ray: &Self| [ray.entry_origin, ray.exit_origin, ray.entry_scale, ray.exit_scale].map(|v| v * mirror);
+        let mirrored =
+            |ray: &Self| [ray.entry_origin, ray.exit_origin, ray.entry_scale, ray.exit_scale].map(|v| v * mirror);
         let [mut front, mut back, mut fast, mut slow] = mirrored(&beam);
         for ray in rays {
             let [entry_origin, exit_origin, entry_scale, exit_scale] = mirrored(ray);

@@ -94,7 +94,9 @@ impl<S: Simd> Turns<'_, S> {
             at_root |= u64::from(fresh & (self.next[lane] != tag::END)) << lane;
             self.in_company |= u64::from(cursor.in_company) << lane;
         }
-        while let Some(group) = take_group(&mut at_root, |lane| self.cursors[lane].slabs[Space::World as usize].octant()) {
+        while let Some(group) =
+            take_group(&mut at_root, |lane| self.cursors[lane].slabs[Space::World as usize].octant())
+        {
             if self.descend_together(&self.tlas.nodes, group, Space::World) {
                 bits(group).for_each(|lane| self.cursors[lane].in_company = true);
                 self.in_company |= group;
@@ -110,7 +112,8 @@ impl<S: Simd> Turns<'_, S> {
             (self.next[lane], self.inside[lane]) = (cursor.enter_instance(self.tlas), cursor.blas(self.tlas));
             at_root |= u64::from(self.next[lane] == tag::BOTTOM_NODE) << lane & self.in_company;
         }
-        let key = |cursor: &Cursor| (cursor.instance, cursor.stack.peek().0, cursor.slabs[Space::Object as usize].octant());
+        let key =
+            |cursor: &Cursor| (cursor.instance, cursor.stack.peek().0, cursor.slabs[Space::Object as usize].octant());
         while let Some(group) = take_group(&mut at_root, |lane| key(&self.cursors[lane])) {
             self.descend_together(&self.inside[group.trailing_zeros() as usize].nodes, group, Space::Object);
         }

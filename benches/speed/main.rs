@@ -47,7 +47,10 @@ enum Table {
 }
 
 fn main() -> ExitCode {
-    Bench::parse().run().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    Bench::parse()
+        .run()
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 impl Bench {
@@ -78,7 +81,8 @@ impl Bench {
         for job in jobs {
             let checked = self.spvray("run", job, &UNCHECKED)?.has_expectations();
             let [ours, theirs, ratio] = medians(self.rounds.get(), || {
-                let (ours, theirs) = (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &["--device", "vulkan:llvmpipe"])?);
+                let (ours, theirs) =
+                    (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &["--device", "vulkan:llvmpipe"])?);
                 Ok([ours, theirs, theirs / ours])
             })?;
             let remark = if checked { "" } else { "  (the job has no expectations)" };
@@ -94,7 +98,8 @@ impl Bench {
             let dump = &*folder.path().to_string_lossy();
             self.spvray("run", job, &["--out", dump])?;
             let ratios = medians(self.rounds.get(), || {
-                let (alone, off) = (Run::of("run", job, &UNCHECKED, 1)?.dispatch_seconds(), self.dispatch(job, &UNCHECKED)?);
+                let (alone, off) =
+                    (Run::of("run", job, &UNCHECKED, 1)?.dispatch_seconds(), self.dispatch(job, &UNCHECKED)?);
                 let (on, all) = (self.spvray("run", job, &[])?, self.dispatch(job, &["--checks", "all"])?);
                 let compare = self.spvray("compare", job, &["--against", dump])?;
                 Ok([alone / off, on.dispatch_seconds() / off, all / off, compare.seconds / on.seconds])

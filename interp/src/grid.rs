@@ -62,9 +62,9 @@ impl Grid {
 
     pub fn wave(&self, task: usize, wave: usize) -> Invocations {
         let (mut invocations, at) = (self.pattern[wave].clone(), position(task, self.tasks_across()));
-        for axis in 0..3 {
+        for (axis, at) in at.into_iter().enumerate() {
             let (side, wanted) = (self.tile[axis], self.bounds[0][axis]..self.bounds[1][axis]);
-            let corner = (at[axis] + wanted.start / side) * side;
+            let corner = (at + wanted.start / side) * side;
             let ids = &mut invocations.ids[axis];
             ids.0.iter_mut().for_each(|id| *id += corner);
             if corner < wanted.start || corner + side > wanted.end {

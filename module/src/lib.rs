@@ -5,8 +5,8 @@
 //! an entry point needs from the host, [`Shapes`] how its types are laid out, and [`Module::locate`] where an
 //! instruction came from. This crate runs nothing and opens no file.
 
-mod declaration;
 mod debug_info;
+mod declaration;
 mod decode;
 mod error;
 mod instruction;

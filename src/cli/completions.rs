@@ -21,6 +21,10 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut super::Arguments::command(), "spvray", &mut script);
     let script = String::from_utf8_lossy(&script);
-    if as_json { say(serde_json::json!({ "script": script })) } else { say(script.trim_end()) }
+    if as_json {
+        say(serde_json::json!({ "script": script }))
+    } else {
+        say(script.trim_end())
+    }
     Ok(Status::Fine)
 }

@@ -95,7 +95,8 @@ impl Outputs {
 
     fn find(&self, what: &str, name: &str, suits: impl Fn(&Resource) -> bool) -> Result<Resource> {
         let job = &self.typed.job;
-        let unknown = || Error::input(suggest::unknown(what, name, job.resources().filter(&suits).map(|it| job.name_of(it))));
+        let unknown =
+            || Error::input(suggest::unknown(what, name, job.resources().filter(&suits).map(|it| job.name_of(it))));
         job.resources().filter(&suits).find(|&resource| job.name_of(resource) == name).ok_or_else(unknown)
     }
 }

@@ -77,7 +77,7 @@ impl Ray {
             barycentrics: if hit.triangle { hit.barycentrics } else { [0.0; 2] },
         });
         let &spvray_accel::Ray { origin, direction, t_min, t_max, flags, cull_mask } = ray;
-        Self { origin, direction, t_min, t_max, flags, cull_mask: cull_mask.into(), hit }
+        Self { origin, direction, t_min, t_max, flags, cull_mask, hit }
     }
 }
 

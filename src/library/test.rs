@@ -157,7 +157,8 @@ impl Shared {
         if recheck.is_some() {
             outcome = execute(&typed.job, &job.options, |_| {})?.outcome();
         }
-        let shape = Shape { size, form: Form::Struct { name: "results".into(), members: test.interface.results().into() } };
+        let shape =
+            Shape { size, form: Form::Struct { name: "results".into(), members: test.interface.results().into() } };
         Ok(Arc::new(Self { outputs: Outputs::judged(typed, outcome, bytes)?, test, shape, recheck }))
     }
 }

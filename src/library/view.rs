@@ -52,7 +52,8 @@ impl<'a> View<'a> {
     pub fn read<T: DeserializeOwned>(self, key: &str, skipped: usize) -> Result<T> {
         let parts = if key.is_empty() { Vec::new() } else { parts_of(key).map_err(Error::input)? };
         let view = parts.into_iter().skip(skipped).try_fold(self, Self::part);
-        let value = view.and_then(|view| T::deserialize(view).map_err(|cause| format!("{cause} (it is {:#})", view.shape)));
+        let value =
+            view.and_then(|view| T::deserialize(view).map_err(|cause| format!("{cause} (it is {:#})", view.shape)));
         value.map_err(|cause| Error::input(format!("cannot read `{key}`: {cause}")))
     }
 
@@ -166,7 +167,9 @@ impl<'de> Deserializer<'de> for View<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Visited<'de, V> {
         let view = self.unwrapped();
         match view.shape.form {
-            Form::Sequence { .. } | Form::Struct { .. } => SeqDeserializer::new(view.elements()).deserialize_any(visitor),
+            Form::Sequence { .. } | Form::Struct { .. } => {
+                SeqDeserializer::new(view.elements()).deserialize_any(visitor)
+            }
             _ => view.deserialize_any(visitor),
         }
     }

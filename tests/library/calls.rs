@@ -28,7 +28,10 @@ fn out_and_inout_parameters_come_back() -> Result<()> {
          float split(float x, inout uint calls, out float whole) { bump(calls); return modf(x, whole); }",
     );
     let results = job.call("split").args((2.25, 7)).run()?;
-    assert_eq!((results.returned::<f32>()?, results.get::<u32>("calls")?, results.get::<f32>("whole")?), (0.25, 10, 2.0));
+    assert_eq!(
+        (results.returned::<f32>()?, results.get::<u32>("calls")?, results.get::<f32>("whole")?),
+        (0.25, 10, 2.0)
+    );
     Ok(())
 }
 
@@ -80,7 +83,8 @@ fn structs_go_by_their_members_names() -> Result<()> {
         end: f32,
         start: f32,
     }
-    let job = functions("struct Span { float start, end; }; Span grow(Span it) { return Span(it.start - 1, 2 * it.end); }");
+    let job =
+        functions("struct Span { float start, end; }; Span grow(Span it) { return Span(it.start - 1, 2 * it.end); }");
     let grown: Span = job.call("grow").args([Span { start: 0.0, end: f32::INFINITY }]).run()?.returned()?;
     assert_eq!(grown, Span { start: -1.0, end: f32::INFINITY });
     Ok(())
@@ -145,7 +149,8 @@ fn a_wrong_answer_in_a_job_file_names_its_case() {
 fn an_include_file_may_be_saved_on_windows() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("é t.GLSL");
-    std::fs::write(&path, "\u{feff}#define HALF \\\r\n 0.5\r\nfloat halve(float x) { return HALF * x; } // end").unwrap();
+    std::fs::write(&path, "\u{feff}#define HALF \\\r\n 0.5\r\nfloat halve(float x) { return HALF * x; } // end")
+        .unwrap();
     assert_eq!(Job::new().shader("file", path).call("halve").args(3).run()?.returned::<f32>()?, 1.5);
     Ok(())
 }

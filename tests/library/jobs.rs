@@ -70,7 +70,8 @@ fn findings_fail_a_job_unless_it_lists_them() -> Result<()> {
     assert_eq!(outputs.findings()[0].shader.as_deref(), Some("fill"));
     assert!(faulty.checks(Checks::Off).threads(1).run()?.findings().is_empty());
     assert_eq!(rows().set("findings", ["buffer-range"]).run().unwrap_err().kind(), ErrorKind::Expectation);
-    let endless = Job::new().source("code", "compute", "int spin(int n) { while (n != 1) n += 2; return n; } void main() {}");
+    let endless =
+        Job::new().source("code", "compute", "int spin(int n) { while (n != 1) n += 2; return n; } void main() {}");
     assert_says(endless.step_budget(1000).call("spin").args(0).run(), "step-budget");
     Ok(())
 }

@@ -61,7 +61,8 @@ fn an_intersection_shader_keeps_its_closest_report_within_the_range() -> Result<
          void main() { report(5, 1); report(2, 2); report(3, 3); }",
     );
     let ranges = [(0.0, 9.0), (2.5, 4.0), (6.0, 9.0)];
-    let results = job.invoke("slabs").run_each(ranges.map(|it| json!({ "gl_RayTminEXT": it.0, "gl_RayTmaxEXT": it.1 })))?;
+    let results =
+        job.invoke("slabs").run_each(ranges.map(|it| json!({ "gl_RayTminEXT": it.0, "gl_RayTmaxEXT": it.1 })))?;
     assert_eq!(results[0].get::<(bool, f32, u32, f32)>("")?, (true, 2.0, 2, 5.0));
     assert_eq!(results[1].get::<(bool, f32, u32, f32)>("")?, (true, 3.0, 3, 4.0));
     assert_eq!(results[2].get::<Option<f32>>("t")?, None);
@@ -86,7 +87,10 @@ fn a_shader_that_runs_alone_can_trace_and_call() -> Result<()> {
                  color = data;
              }",
         );
-    assert_eq!(job.invoke("dim").given("callable_data", [2, 4, 6]).run()?.get::<[f32; 3]>("callable_data")?, [1., 2., 3.]);
+    assert_eq!(
+        job.invoke("dim").given("callable_data", [2, 4, 6]).run()?.get::<[f32; 3]>("callable_data")?,
+        [1., 2., 3.]
+    );
     assert_eq!(job.invoke("mirror").run()?.get::<[f32; 3]>("payload")?, [0.4, 0.2, 0.1]);
     assert_says(job.invoke("camera").run(), "unknown any-hit, closest-hit, intersection, miss or callable shader");
     assert_says(job.invoke("sky").given("gl_WorldRayDirection", [0, 1, 0]).run(), "`gl_WorldRayDirectionEXT`?");

@@ -213,8 +213,11 @@ impl<'a> Wave<'a> {
                     }
                     _ => bound.view.sample(bound, sampler, lookup),
                 };
-                let texel =
-                    if self.is_replaying() { self.sample_varied(lane, bound.format, lookup, look) } else { look(&lookup) };
+                let texel = if self.is_replaying() {
+                    self.sample_varied(lane, bound.format, lookup, look)
+                } else {
+                    look(&lookup)
+                };
                 frame.put(&action.results, lane, &texel);
             }
         }

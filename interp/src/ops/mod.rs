@@ -33,9 +33,15 @@ pub fn run(level: Level, registers: &mut [Register], ops: &[LaneOp], live: Optio
     // Each level is a copy of the whole table, so only those that gain much have one.
     match level {
         #[cfg(target_arch = "x86_64")]
-        Level::Avx512(simd) => simd.vectorize(#[inline(always)] || run_inlined(registers, ops)),
+        Level::Avx512(simd) => simd.vectorize(
+            #[inline(always)]
+            || run_inlined(registers, ops),
+        ),
         #[cfg(target_arch = "x86_64")]
-        Level::Avx2(simd) => simd.vectorize(#[inline(always)] || run_inlined(registers, ops)),
+        Level::Avx2(simd) => simd.vectorize(
+            #[inline(always)]
+            || run_inlined(registers, ops),
+        ),
         _ => run_baseline(registers, ops),
     }
 }

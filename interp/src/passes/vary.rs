@@ -178,7 +178,9 @@ impl<'a> Rewriter<'a> {
         // The sizes of the terms in each row of the inverse transform, applied to a vector.
         let applied = |vector: Vec<Value>| {
             let matrix = inverse();
-            let row = |row| size(&mut vector.iter().zip(matrix.chunks(3)).map(|(&v, column)| b.pure(FMul, &[v, column[row]])));
+            let row = |row| {
+                size(&mut vector.iter().zip(matrix.chunks(3)).map(|(&v, column)| b.pure(FMul, &[v, column[row]])))
+            };
             vec![row(0), row(1), row(2)]
         };
         let is = |built_in, property| match *effect {
@@ -187,7 +189,9 @@ impl<'a> Rewriter<'a> {
             _ => false,
         };
         let sizes = if is(BuiltIn::ObjectRayOriginKHR, Property::ObjectRayOrigin) {
-            applied([get(BuiltIn::WorldRayOriginKHR, Property::WorldRayOrigin), vec![b.constant(1f32.to_bits())]].concat())
+            applied(
+                [get(BuiltIn::WorldRayOriginKHR, Property::WorldRayOrigin), vec![b.constant(1f32.to_bits())]].concat(),
+            )
         } else if is(BuiltIn::ObjectRayDirectionKHR, Property::ObjectRayDirection) {
             applied(get(BuiltIn::WorldRayDirectionKHR, Property::WorldRayDirection))
         } else if is(BuiltIn::WorldToObjectKHR, Property::WorldToObject) {

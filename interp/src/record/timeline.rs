@@ -203,7 +203,8 @@ impl Clerk {
         let (index, run) = (self.frames.len() as u32, self.run());
         let is_entry_point = run.frames.is_empty();
         run.frames.push(OpenFrame { index, last: None, passed: Vec::new() });
-        let frame = Frame { function, shader: run.shader, caller, start: u32::MAX, depth, is_entry_point, run: run.number };
+        let frame =
+            Frame { function, shader: run.shader, caller, start: u32::MAX, depth, is_entry_point, run: run.number };
         self.frames.push(frame);
     }
 

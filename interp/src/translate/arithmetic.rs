@@ -4,13 +4,13 @@ use spirv::{Decoration, FPRoundingMode, Op};
 use spvray_module::{Result, Scalar};
 
 use super::Translator;
-use super::num::{FLOAT, Num, UINT, ULONG};
+use super::num::{Binary, FLOAT, Num, UINT, ULONG, Unary};
 use super::values::As::{self, Bool, Float, Signed, Unsigned};
 use crate::ir::Rule;
 use crate::ops::Op as Lane;
 
 /// How a comparison or a plain binary operation reads its operands, and what it computes.
-fn binary<'a>(op: Op) -> Option<(As, fn(Num<'a>, Num<'a>) -> Num<'a>)> {
+fn binary<'a>(op: Op) -> Option<(As, Binary<'a>)> {
     Some(match op {
         Op::FAdd => (Float, |a, b| a + b),
         Op::FSub => (Float, |a, b| a - b),
@@ -53,7 +53,7 @@ fn binary<'a>(op: Op) -> Option<(As, fn(Num<'a>, Num<'a>) -> Num<'a>)> {
 }
 
 /// The same for one operand. A conversion between widths is done when the result is stored.
-fn unary<'a>(op: Op) -> Option<(As, fn(Num<'a>) -> Num<'a>)> {
+fn unary<'a>(op: Op) -> Option<(As, Unary<'a>)> {
     Some(match op {
         Op::FNegate => (Float, |a| -a),
         Op::SNegate => (Signed, |a| -a),
@@ -203,7 +203,7 @@ impl<'a> Translator<'a> {
         let operands = self.zip(0, [if op == Op::SMulExtended { Signed } else { Unsigned }; 2])?;
         let flag = |set: Num<'a>, like: Num<'a>| set.pick(like.lit(1), like.lit(0));
         let pair = |[a, b]: [Num<'a>; 2]| match op {
-            Op::IAddCarry => (a + b, flag((a + b & a.with_bits(u64::MAX >> (64 - bits))).below(a), a)),
+            Op::IAddCarry => (a + b, flag(((a + b) & a.with_bits(u64::MAX >> (64 - bits))).below(a), a)),
             Op::ISubBorrow => (a - b, flag(a.below(b), a)),
             Op::SMulExtended if bits == 64 => (a * b, a.binary(Lane::SMulHigh64, b)),
             _ if bits == 64 => (a * b, a.binary(Lane::UMulHigh64, b)),

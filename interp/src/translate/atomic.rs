@@ -4,7 +4,7 @@ use spirv::{MemorySemantics, Op};
 use spvray_module::{Form, Result, Scalar};
 
 use super::Translator;
-use super::num::{ADD, MAX, MIN, Num};
+use super::num::{ADD, Chooser, MAX, MIN, Num};
 use super::pointer::Place;
 use super::values::As;
 use crate::ir::{Atomic, Effect};
@@ -13,7 +13,7 @@ use crate::ops::Op as Lane;
 impl<'a> Translator<'a> {
     pub(super) fn atomic(&mut self) -> Result<bool> {
         let op = self.it.op;
-        let (reading, update): (As, Option<fn(Num) -> Lane>) = match op {
+        let (reading, update): (As, Option<Chooser>) = match op {
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicExchange | Op::AtomicCompareExchange => (As::Declared, None),
             Op::AtomicIAdd | Op::AtomicISub | Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFAddEXT => {
                 (As::Declared, Some(|value| value.typed(ADD)))

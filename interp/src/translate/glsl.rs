@@ -7,7 +7,7 @@ use spvray_module::{Result, Scalar};
 
 use super::Translator;
 use super::linear::{cofactor, determinant, dot};
-use super::num::{FLOAT, INT, Num, UINT};
+use super::num::{FLOAT, INT, Num, UINT, Unary};
 use super::values::As::{self, Float, Signed, Unsigned};
 use crate::Checks;
 use crate::ops::Op;
@@ -40,7 +40,7 @@ fn elementary(function: Glsl) -> Option<Op> {
     })
 }
 
-fn unary<'a>(function: Glsl) -> Option<(As, fn(Num<'a>) -> Num<'a>)> {
+fn unary<'a>(function: Glsl) -> Option<(As, Unary<'a>)> {
     fn find<'a>(x: Num<'a>, ops: [Op; 2]) -> Num<'a> {
         x.apply(x.sized(ops), &[], INT)
     }

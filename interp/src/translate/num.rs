@@ -13,6 +13,11 @@ pub const INT: Scalar = Scalar::Int(32);
 pub const UINT: Scalar = Scalar::Uint(32);
 pub const ULONG: Scalar = Scalar::Uint(64);
 
+pub type Unary<'b> = fn(Num<'b>) -> Num<'b>;
+pub type Binary<'b> = fn(Num<'b>, Num<'b>) -> Num<'b>;
+/// Chooses the operation that suits a number's type.
+pub type Chooser = fn(Num) -> Op;
+
 /// A bool, or a number of 32 or 64 bits. The type of the left operand chooses each operation.
 #[derive(Clone, Copy)]
 pub struct Num<'b> {

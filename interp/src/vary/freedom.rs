@@ -109,7 +109,7 @@ impl Habits {
         // Vulkan sets no bound on traversal. A careful one is good to an ULP or two; we go as far as 256.
         habits.stray = between(-25.0, -19.0) * (1 << (habits.number(Freedom::Edge, 0) % 5)) as f32;
         // Nor on how much boxes grow. Hardware stores them in about 8 bits of their parent's extent.
-        if habits.has(Freedom::Edge) && habits.number(Freedom::Edge, 1) % 2 == 0 {
+        if habits.has(Freedom::Edge) && habits.number(Freedom::Edge, 1).is_multiple_of(2) {
             habits.swell = between(-12.0, -8.0) * (1 << (habits.number(Freedom::Edge, 2) % 4)) as f32;
         }
         if habits.has(Freedom::Precision) {

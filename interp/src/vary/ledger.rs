@@ -125,7 +125,8 @@ impl Ledger {
 impl Account {
     #[inline]
     pub fn enter(&self, offset: usize, tag: u8, Writer { dispatch, invocation, atomic }: Writer) {
-        let entry = u64::from(invocation | u32::from(atomic) << 31) << 32 | u64::from((dispatch + 1) << 8 | u32::from(tag));
+        let entry =
+            u64::from(invocation | u32::from(atomic) << 31) << 32 | u64::from((dispatch + 1) << 8 | u32::from(tag));
         self.entries[offset / self.unit].store(entry, Relaxed);
     }
 

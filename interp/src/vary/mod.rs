@@ -15,8 +15,8 @@ mod stage;
 
 use spvray_job::Resource;
 
-pub(crate) use self::freedom::{Habits, scramble};
 pub use self::freedom::{Freedom, Freedoms, Variation};
+pub(crate) use self::freedom::{Habits, scramble};
 pub(crate) use self::ledger::Ledger;
 pub use self::ledger::{Element, ElementType, Writer};
 pub(crate) use self::overlay::Overlay;

@@ -189,7 +189,8 @@ impl<'j> Reference<'j> {
 
     /// The last of those dispatches that could have written to a resource.
     pub fn last_to_write(&self, resource: Resource) -> Option<u32> {
-        (self.first_unsettled()..self.dispatched).rfind(|&number| self.shapes[number as usize].writable.contains(&resource))
+        (self.first_unsettled()..self.dispatched)
+            .rfind(|&number| self.shapes[number as usize].writable.contains(&resource))
     }
 
     /// What the device held before the first of those dispatches, as far as we know.
@@ -308,7 +309,8 @@ impl Past<'_> {
 /// The effects of every shader that the job runs.
 pub(super) fn actions<'p>(prepared: &'p Prepared) -> impl Iterator<Item = &'p Action> {
     let job = prepared.job;
-    let shaders: BTreeSet<_> = job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
+    let shaders: BTreeSet<_> =
+        job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
     shaders.into_iter().flat_map(|shader| prepared.program(shader).actions())
 }
 

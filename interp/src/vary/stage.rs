@@ -128,19 +128,26 @@ impl<'a> Stage<'a> {
                 for &resource in &self.plain.writable {
                     memory.replace(resource, self.plain.memory.window(resource).cells.clone());
                 }
-                let played = run_whole(&Launch::new(prepared, &memory, self.plain.dispatch, self.plain.number)?, trial.variation);
+                let played = run_whole(
+                    &Launch::new(prepared, &memory, self.plain.dispatch, self.plain.number)?,
+                    trial.variation,
+                );
                 self.steps.fetch_add(played.steps, Relaxed);
-                let written = Written { under: &memory, overlay: &Overlay::default(), freedoms: trial.variation.freedoms };
+                let written =
+                    Written { under: &memory, overlay: &Overlay::default(), freedoms: trial.variation.freedoms };
                 Ok((!played.halted).then(|| read(index, &written)))
             };
             return self.reference.install(|| trials.par_iter().enumerate().with_max_len(1).map(run).collect());
         }
         let chain = self.chain(prepared, if varies { 0 } else { self.position })?;
         let width = if scope == Scope::Invocation { LANES } else { 1 };
-        let hire = || chain.iter().map(|link| if let Link::Run(launch) = link { Some(Worker::new(launch)) } else { None });
+        let hire =
+            || chain.iter().map(|link| if let Link::Run(launch) = link { Some(Worker::new(launch)) } else { None });
         let batches = trials.par_chunks(width).enumerate().map_init(
             || hire().collect::<Vec<_>>(),
-            |workers, (batch, trials)| self.play(&chain, workers, scope, trials, |index, it| read(batch * width + index, it)),
+            |workers, (batch, trials)| {
+                self.play(&chain, workers, scope, trials, |index, it| read(batch * width + index, it))
+            },
         );
         Ok(self.reference.install(|| batches.flatten_iter().collect()))
     }
@@ -158,9 +165,15 @@ impl<'a> Stage<'a> {
                     let before = before.as_ref().filter(|_| shape.size == self.plain.grid.size);
                     let launch = before.map(|before| Launch::new(prepared, before, dispatch, *number as usize));
                     let alike = |launch: &Launch| {
-                        dispatch.pipeline == self.plain.dispatch.pipeline || !cooperates(launch) && !cooperates(&self.plain)
+                        dispatch.pipeline == self.plain.dispatch.pipeline
+                            || !cooperates(launch) && !cooperates(&self.plain)
                     };
-                    chain.push(launch.transpose()?.filter(alike).map_or(Link::Skip(&shape.writable), |it| Link::Run(it.into())));
+                    chain.push(
+                        launch
+                            .transpose()?
+                            .filter(alike)
+                            .map_or(Link::Skip(&shape.writable), |it| Link::Run(it.into())),
+                    );
                 }
                 _ => {}
             }
@@ -179,7 +192,8 @@ impl<'a> Stage<'a> {
     ) -> Vec<Option<T>> {
         let (grid, variations) = (&self.plain.grid, Vec::from_iter(trials.iter().map(|trial| trial.variation)));
         let overlays = Arc::new(Mutex::new(Vec::from_iter(trials.iter().map(|_| Overlay::default()))));
-        let each = |change: &dyn Fn(&mut Overlay)| overlays.lock().expect("one thread has it").iter_mut().for_each(change);
+        let each =
+            |change: &dyn Fn(&mut Overlay)| overlays.lock().expect("one thread has it").iter_mut().for_each(change);
         let mut lanes = Invocations { live: Mask::run(0, trials.len()), ..Invocations::default() };
         for (lane, trial) in trials.iter().enumerate() {
             lanes.ids.iter_mut().zip(grid.id(trial.invocation)).for_each(|(ids, id)| ids[lane] = id);
@@ -203,10 +217,13 @@ impl<'a> Stage<'a> {
                         each(&|overlay| overlay.forget(|place| self.is_adopted(place, launch.number)));
                     }
                 }
-                (Link::Skip(writable), _) => each(&|overlay| overlay.forget(|(resource, _)| writable.contains(&resource))),
+                (Link::Skip(writable), _) => {
+                    each(&|overlay| overlay.forget(|(resource, _)| writable.contains(&resource)))
+                }
                 (&Link::Host(&Step::Copy { from, to }), _) => each(&|overlay| overlay.copy(from, to)),
                 (&Link::Host(&Step::Write { buffer, offset, ref data }), _) => {
-                    let range = (Resource::Buffer(buffer), offset)..(Resource::Buffer(buffer), offset + data.bytes.len());
+                    let range =
+                        (Resource::Buffer(buffer), offset)..(Resource::Buffer(buffer), offset + data.bytes.len());
                     each(&|overlay| overlay.forget(|place| range.contains(&place)));
                 }
                 _ => {}

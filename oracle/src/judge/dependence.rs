@@ -19,7 +19,12 @@ const SEVERITIES: [f32; 4] = [0.0, 0.1, 0.2, 0.3];
 /// "device" value is the furthest that it went. `progress` counts to 100.
 ///
 /// Returns also the freedoms under which a run did not end.
-pub fn dependence<'j>(job: &'j Job, options: &Options, seed: u64, progress: Progress) -> Result<(Comparison<'j>, Freedoms)> {
+pub fn dependence<'j>(
+    job: &'j Job,
+    options: &Options,
+    seed: u64,
+    progress: Progress,
+) -> Result<(Comparison<'j>, Freedoms)> {
     let mut reference = Reference::new(job, options)?;
     for step in &job.steps {
         reference.step(step, &|_| {})?;
@@ -36,8 +41,10 @@ pub fn dependence<'j>(job: &'j Job, options: &Options, seed: u64, progress: Prog
     let (freedoms, mut random, mut endless) = (reference.freedoms(), Pcg32::seed_from_u64(seed), Freedoms::NONE);
     for severity in SEVERITIES {
         let variation = Variation { seed: random.random(), freedoms: Freedoms::NONE, severity };
-        let tried: Vec<_> = [Freedoms::NONE].into_iter().chain(freedoms.iter().map(|it| baseline(it, freedoms).with(it))).collect();
-        let runs = reference.rerun(&Vec::from_iter(tried.iter().map(|&freedoms| Variation { freedoms, ..variation })))?;
+        let tried: Vec<_> =
+            [Freedoms::NONE].into_iter().chain(freedoms.iter().map(|it| baseline(it, freedoms).with(it))).collect();
+        let runs =
+            reference.rerun(&Vec::from_iter(tried.iter().map(|&freedoms| Variation { freedoms, ..variation })))?;
         let run = |freedoms| tried.iter().position(|&it| it == freedoms).and_then(|index| runs[index].as_ref());
         for freedom in freedoms.iter() {
             let Some(without) = run(baseline(freedom, freedoms)) else { continue };

@@ -44,9 +44,14 @@ impl<'q> Question<'q> {
 
     pub fn fit(&self, samples: &[Sample]) -> Fit {
         let nearest = |indices: &mut dyn Iterator<Item = usize>| {
-            indices.min_by(|&a, &b| self.distance(&samples[a].value, &self.device).total_cmp(&self.distance(&samples[b].value, &self.device)))
+            indices.min_by(|&a, &b| {
+                self.distance(&samples[a].value, &self.device)
+                    .total_cmp(&self.distance(&samples[b].value, &self.device))
+            })
         };
-        if let Some(same) = nearest(&mut (0..samples.len()).filter(|&it| self.lens.is_close(self.ty, &samples[it], &self.device))) {
+        if let Some(same) =
+            nearest(&mut (0..samples.len()).filter(|&it| self.lens.is_close(self.ty, &samples[it], &self.device)))
+        {
             return Fit::Explained(same);
         }
         if self.is_scattered(samples) {
@@ -84,7 +89,8 @@ impl<'q> Question<'q> {
                 samples.clone().map(bounds).fold(empty, |[low, high], [least, most]| [low.min(least), high.max(most)])
             };
             let [least, most] = range(&|sample| [sample.value[channel]; 2]);
-            let ([low, high], device) = (range(&|sample| self.lens.bounds(self.ty, sample, channel)), self.device[channel]);
+            let ([low, high], device) =
+                (range(&|sample| self.lens.bounds(self.ty, sample, channel)), self.device[channel]);
             let margin = (margin * (most - least)).max(0.0);
             (low - margin..=high + margin).contains(&device)
                 || device.is_nan() && samples.clone().any(|sample| sample.value[channel].is_nan())
@@ -95,10 +101,13 @@ impl<'q> Question<'q> {
     pub fn blame(&self, witness: &Sample, alone: &[(Freedom, Sample)]) -> Freedom {
         let moved = |sample: &Sample| self.distance(&sample.value, &self.exact.value);
         let repeats = alone.iter().filter(|(_, it)| self.distance(&it.value, &witness.value) <= moved(witness) / 4.0);
-        let furthest = alone.iter().filter(|(_, it)| moved(it) > 0.0).max_by(|(_, a), (_, b)| moved(a).total_cmp(&moved(b)));
+        let furthest =
+            alone.iter().filter(|(_, it)| moved(it) > 0.0).max_by(|(_, a), (_, b)| moved(a).total_cmp(&moved(b)));
         match repeats.min_by_key(|(freedom, _)| freedom).or(furthest) {
             // These move a hit a little even where it stays the same hit.
-            Some((Freedom::Edge | Freedom::Tie, _)) if holds_floats(self.ty) && moved(witness) <= 1.0 => Freedom::Precision,
+            Some((Freedom::Edge | Freedom::Tie, _)) if holds_floats(self.ty) && moved(witness) <= 1.0 => {
+                Freedom::Precision
+            }
             Some(&(freedom, _)) => freedom,
             None => Freedom::Precision,
         }

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
-use spvray_interp::vary::{Freedom, Freedoms, Scope, Stage, Trial, Variation, Written};
 use spvray_interp::Result;
+use spvray_interp::vary::{Freedom, Freedoms, Scope, Stage, Trial, Variation, Written};
 use spvray_job::Resource;
 
 use super::comparison::{Comparison, Note, Sheet, Verdict};
@@ -80,7 +80,8 @@ impl Inquiry {
         let mut hearing = Hearing { inquiry: self, stage, sheets, freedoms, unstable_allowed, is_downstream };
         hearing.learn_rounding(&suspects)?;
         // No one invocation answers for what atomics have made, and some answer only for one order of them.
-        let (mut shared, own): (Vec<_>, _) = suspects.into_iter().partition(|it| it.note.element.writer.is_some_and(|it| it.atomic));
+        let (mut shared, own): (Vec<_>, _) =
+            suspects.into_iter().partition(|it| it.note.element.writer.is_some_and(|it| it.atomic));
         hearing.try_all(stage.scope(), own, stage.is_communal().then_some(&mut shared))?;
         hearing.try_all(Scope::Launch, shared, None)
     }
@@ -96,12 +97,17 @@ impl Hearing<'_> {
                 continue;
             }
             let chosen: Vec<_> = own.iter().step_by(own.len().div_ceil(256)).collect();
-            let trials = Vec::from_iter(chosen.iter().map(|it| Trial { invocation: it.invocation(), variation: Variation::default() }));
-            let samples = self.stage.replay(self.stage.scope(), &trials, |index, written| chosen[index].sample(&sheet.lens, written))?;
+            let trials = Vec::from_iter(
+                chosen.iter().map(|it| Trial { invocation: it.invocation(), variation: Variation::default() }),
+            );
+            let samples = self
+                .stage
+                .replay(self.stage.scope(), &trials, |index, written| chosen[index].sample(&sheet.lens, written))?;
             let fits = |&bias: &f64| {
                 let (mut lens, pairs) = (sheet.lens, chosen.iter().zip(&samples));
                 lens.bias = bias;
-                let close = pairs.filter(|(suspect, sample)| sample.is_some_and(|sample| suspect.is_close(&lens, &sample)));
+                let close =
+                    pairs.filter(|(suspect, sample)| sample.is_some_and(|sample| suspect.is_close(&lens, &sample)));
                 close.count() >= chosen.len() * 19 / 20
             };
             let bias = [0.0, -0.5, 0.5].into_iter().find(fits).unwrap_or(0.0);
@@ -111,13 +117,19 @@ impl Hearing<'_> {
     }
 
     /// Suspects that stay unexplained go to `appeal` if there is one.
-    fn try_all(&mut self, scope: Scope, mut suspects: Vec<Suspect>, mut appeal: Option<&mut Vec<Suspect>>) -> Result<()> {
+    fn try_all(
+        &mut self,
+        scope: Scope,
+        mut suspects: Vec<Suspect>,
+        mut appeal: Option<&mut Vec<Suspect>>,
+    ) -> Result<()> {
         suspects.sort_by_cached_key(|suspect| self.stage.company(scope, suspect.invocation()));
         let mut cases: Vec<Case> = Vec::new();
         for suspect in suspects {
             let (invocation, Note { element, reference, .. }) = (suspect.invocation(), suspect.note);
             let sample = self.sheets[&suspect.resource].lens.sample(element.ty, &reference, None);
-            let together = |case: &&mut Case| self.stage.company(scope, case.invocation) == self.stage.company(scope, invocation);
+            let together =
+                |case: &&mut Case| self.stage.company(scope, case.invocation) == self.stage.company(scope, invocation);
             match cases.last_mut().filter(together).filter(|case| case.open.len() < MAX_SUSPECTS) {
                 Some(case) => case.open.push((suspect, sample)),
                 None => cases.push(Case { invocation, open: vec![(suspect, sample)] }),
@@ -135,7 +147,8 @@ impl Hearing<'_> {
             size = if batch.len() <= 2 { 2 * size } else { size / 2 }.clamp(4, 1024);
             for (suspect, exact) in batch.into_iter().flat_map(|case| case.open) {
                 // Without SignedZeroInfNanPreserve, an operation that makes or takes a NaN may give anything.
-                let verdict = if exact.value.iter().any(|it| it.is_nan()) { Verdict::Unstable } else { suspect.note.verdict };
+                let verdict =
+                    if exact.value.iter().any(|it| it.is_nan()) { Verdict::Unstable } else { suspect.note.verdict };
                 match &mut appeal {
                     Some(appeal) => appeal.push(suspect),
                     None => self.enter(suspect, verdict),
@@ -164,7 +177,9 @@ impl Hearing<'_> {
             return Ok(());
         }
         for batch in cases.chunks_mut(1 << 16) {
-            let trials = Vec::from_iter(batch.iter().map(|it| Trial { invocation: it.invocation, variation: Variation::default() }));
+            let trials = Vec::from_iter(
+                batch.iter().map(|it| Trial { invocation: it.invocation, variation: Variation::default() }),
+            );
             let read = |index: usize, written: &Written| {
                 let read = |(suspect, _): &(Suspect, Sample)| {
                     let same = written.bytes(suspect.resource, &suspect.note.element) == suspect.note.reference;
@@ -194,7 +209,9 @@ impl Hearing<'_> {
         let count = count.min(MAX_SAMPLES / largest);
         for batch in cases.chunks_mut(MAX_SAMPLES / largest / count) {
             let (random, freedoms) = (&mut self.inquiry.random, self.freedoms);
-            let draw = |case| (case, Variation { seed: random.random(), freedoms, severity: severity * random.random::<f32>() });
+            let draw = |case| {
+                (case, Variation { seed: random.random(), freedoms, severity: severity * random.random::<f32>() })
+            };
             let trials: Vec<_> = (0..batch.len()).flat_map(|case| std::iter::repeat_n(case, count)).map(draw).collect();
             let runs = self.run(scope, batch, &trials)?;
             let fits: Vec<_> = batch.iter_mut().zip(&runs).map(|(case, runs)| self.fit(case, runs)).collect();
@@ -204,7 +221,9 @@ impl Hearing<'_> {
                 witnesses.sort_unstable();
                 witnesses.dedup();
                 for Run { variation, .. } in witnesses.into_iter().take(MAX_WITNESSES).map(|it| &runs[case][it]) {
-                    apart.extend(variation.freedoms.iter().map(|it| (case, Variation { freedoms: it.into(), ..*variation })));
+                    apart.extend(
+                        variation.freedoms.iter().map(|it| (case, Variation { freedoms: it.into(), ..*variation })),
+                    );
                 }
             }
             let alone = self.run(scope, batch, &apart)?;
@@ -218,11 +237,14 @@ impl Hearing<'_> {
 
     /// Replays variations of cases, given by their indices. Returns for each case the runs that ended.
     fn run(&self, scope: Scope, cases: &[Case], variations: &[(usize, Variation)]) -> Result<Vec<Vec<Run>>> {
-        let trials = Vec::from_iter(variations.iter().map(|&(case, variation)| Trial { invocation: cases[case].invocation, variation }));
+        let trials = Vec::from_iter(
+            variations.iter().map(|&(case, variation)| Trial { invocation: cases[case].invocation, variation }),
+        );
         let sheets = &*self.sheets;
         let read = |index: usize, written: &Written| {
             let (case, variation) = variations[index];
-            let samples = cases[case].open.iter().map(|(it, _)| it.sample(&sheets[&it.resource].lens, written)).collect();
+            let samples =
+                cases[case].open.iter().map(|(it, _)| it.sample(&sheets[&it.resource].lens, written)).collect();
             let freedoms = if variation.freedoms.iter().count() > 1 { written.freedoms } else { variation.freedoms };
             (case, Run { variation: Variation { freedoms, ..variation }, samples })
         };

@@ -117,7 +117,9 @@ impl Lens {
     pub fn sample(&self, ty: ElementType, bytes: &[u8; 16], unrounded: Option<[u32; 4]>) -> Sample {
         match (ty, unrounded) {
             (ElementType::Texel(format), Some(texel)) => Sample { value: self.texel(format, texel), unrounded: true },
-            (ElementType::Texel(format), None) => Sample { value: self.value(ty, bytes), unrounded: !is_coarse(format, 0) },
+            (ElementType::Texel(format), None) => {
+                Sample { value: self.value(ty, bytes), unrounded: !is_coarse(format, 0) }
+            }
             _ => Sample { value: self.value(ty, bytes), unrounded: true },
         }
     }

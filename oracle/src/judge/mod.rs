@@ -23,8 +23,8 @@ use spvray_job::{Job, Resource, Step};
 pub use self::comparison::{Comparison, Note, Sheet, Tally, Verdict};
 pub use self::dependence::dependence;
 use self::inquiry::{Inquiry, Suspect};
-use self::lens::{Lens, padded};
 pub(crate) use self::lens::numbers;
+use self::lens::{Lens, padded};
 pub use self::seen::Seen;
 use crate::vulkan::{self, Device, RunOptions, Snapshot};
 
@@ -56,7 +56,12 @@ impl<'j> Judge<'j> {
 
     /// Runs the job on a device, and judges each dispatch by itself. The reference goes first, and the device is not
     /// given a dispatch in which that has a finding: undefined behaviour can crash a driver.
-    pub fn device(mut self, device: &Device, options: &RunOptions, progress: Progress) -> vulkan::Result<Comparison<'j>> {
+    pub fn device(
+        mut self,
+        device: &Device,
+        options: &RunOptions,
+        progress: Progress,
+    ) -> vulkan::Result<Comparison<'j>> {
         let job = self.reference().job();
         let lead = |judge: &mut Self| {
             judge.advance(progress)?;
@@ -116,7 +121,8 @@ impl<'j> Judge<'j> {
             self.inquiry.hold(&mut self.comparison, dispatch, suspects)?;
         }
         let Comparison { reference, sheets, .. } = &mut self.comparison;
-        let whole = exact.into_iter().filter(|resource| sheets[resource].device.len() == sheets[resource].reference.len());
+        let whole =
+            exact.into_iter().filter(|resource| sheets[resource].device.len() == sheets[resource].reference.len());
         reference.settle(whole.map(|resource| (resource, sheets[&resource].device.clone())));
         Ok(())
     }
@@ -144,7 +150,12 @@ impl<'j> Judge<'j> {
                 if before.as_ref().is_some_and(|before| before[range] == *theirs) {
                     let (reference, device) = (padded(ours), padded(theirs));
                     if is_copy && !lens.agrees(element.ty, &reference, &device) {
-                        notes.entry(element.offset).or_insert(Note { verdict: Verdict::Downstream, element, reference, device });
+                        notes.entry(element.offset).or_insert(Note {
+                            verdict: Verdict::Downstream,
+                            element,
+                            reference,
+                            device,
+                        });
                     }
                     continue;
                 }

@@ -25,7 +25,8 @@ impl Seen {
     /// From a raw dump.
     pub fn of_bytes(job: &Job, resource: Resource, bytes: Vec<u8>) -> Result<Self> {
         let (name, size) = (job.name_of(resource), job.initial_bytes(resource).len());
-        let first_layer = |image: &Image| image.extent.iter().fold(image.format.texel_size(), |size, &side| size * side as usize);
+        let first_layer =
+            |image: &Image| image.extent.iter().fold(image.format.texel_size(), |size, &side| size * side as usize);
         match resource {
             _ if bytes.len() == size => Ok(bytes.into()),
             Resource::Image(image) if bytes.len() == first_layer(&job.images[image]) => Ok(bytes.into()),
@@ -66,7 +67,8 @@ fn keeps(via: Format, format: Format) -> bool {
         let (texel, mut stored, mut back) = (format.decode([bits.to_le_bytes(); 8].as_flattened()), [0; 16], [0; 16]);
         via.encode(texel, &mut stored);
         format.encode(via.decode(&stored), &mut back);
-        let same = |(ours, theirs): (u32, u32)| ours == theirs || [ours, theirs].iter().all(|&it| f32::from_bits(it).is_nan());
+        let same =
+            |(ours, theirs): (u32, u32)| ours == theirs || [ours, theirs].iter().all(|&it| f32::from_bits(it).is_nan());
         texel.into_iter().zip(format.decode(&back)).all(same)
     })
 }

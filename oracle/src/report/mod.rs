@@ -47,7 +47,10 @@ impl Report<'_> {
         let (all, unstable) = (tally.elements(), tally.count(Verdict::Unstable));
         let of_all = |count: usize| format!("{count} of {all} {}", if all == 1 { "element" } else { "elements" });
         let Some(against) = &self.against else {
-            return format!("{} can differ between GPUs by more than rounding", of_all(all - tally.count(Verdict::Match)));
+            return format!(
+                "{} can differ between GPUs by more than rounding",
+                of_all(all - tally.count(Verdict::Match))
+            );
         };
         match (tally.count(Verdict::Mismatch), tally.count(Verdict::Skipped)) {
             _ if self.has_findings() => "there is no right answer: the reference run has findings".into(),

@@ -20,7 +20,8 @@ impl Report<'_> {
         data["findings"] = reference.outcome().findings.iter().map(finding).collect();
         data["verdictNames"] = json!(Verdict::NAMES);
         data["freedomNames"] = json!(Freedom::ALL.map(Freedom::name));
-        data["launchSizes"] = (0..).zip(self.job().dispatches()).map(|(it, _)| json!(reference.launch_size(it))).collect();
+        data["launchSizes"] =
+            (0..).zip(self.job().dispatches()).map(|(it, _)| json!(reference.launch_size(it))).collect();
         for (index, (resource, sheet)) in self.sheets().enumerate() {
             let object = &mut data["resources"][index];
             object["picture"] = json!(self.picture(resource, sheet));

@@ -42,12 +42,15 @@ impl Report<'_> {
             let pixels = bytes.chunks_exact(pixel_size).take(width * height);
             Vec::from_iter(pixels.map(|pixel| match ty {
                 ElementType::Texel(format) => format.decode(pixel),
-                ElementType::Scalar(_) => std::array::from_fn(|at| pixel.as_chunks().0.get(at).map_or(0, |&it| u32::from_le_bytes(it))),
+                ElementType::Scalar(_) => {
+                    std::array::from_fn(|at| pixel.as_chunks().0.get(at).map_or(0, |&it| u32::from_le_bytes(it)))
+                }
             }))
         };
         let (reference, device) = (words(&sheet.reference), words(&sheet.device));
         let ours = |channel: usize| pack(reference.iter().map(|pixel| pixel[channel]));
-        let changes = |channel: usize| pack(reference.iter().zip(&device).map(|(ours, theirs)| ours[channel] ^ theirs[channel]));
+        let changes =
+            |channel: usize| pack(reference.iter().zip(&device).map(|(ours, theirs)| ours[channel] ^ theirs[channel]));
 
         let mut marks = vec![(Verdict::Match, None); width * height];
         for Element { offset, writer, .. } in self.comparison.reference.elements(resource) {

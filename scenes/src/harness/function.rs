@@ -32,7 +32,8 @@ impl Callee {
     pub fn find(shader: &Shader, wanted: &str) -> Result<Self, String> {
         let module = &*shader.module;
         let functions = module.instructions().filter(|it| it.op == Op::Function).filter_map(Self::new);
-        let is_entry = |it: &Self| it.name == OWN_MAIN || module.entry_points().iter().any(|entry| entry.function == it.id);
+        let is_entry =
+            |it: &Self| it.name == OWN_MAIN || module.entry_points().iter().any(|entry| entry.function == it.id);
         let (name, plain) = (without_parameters(wanted), |text: &str| text.replace(char::is_whitespace, ""));
         let (named, others): (Vec<_>, Vec<_>) = functions.filter(|it| !is_entry(it)).partition(|it| it.name == name);
         if named.is_empty() {
@@ -54,7 +55,9 @@ impl Callee {
         let parameter = |(position, &id): (usize, &Id)| {
             let (name, ty) = (module.name_of(id), module.definition(id)?.result_type);
             let (ty, class) = match *module.ty(ty)? {
-                Type::Pointer { class, pointee } if class != StorageClass::PhysicalStorageBuffer => (pointee, Some(class)),
+                Type::Pointer { class, pointee } if class != StorageClass::PhysicalStorageBuffer => {
+                    (pointee, Some(class))
+                }
                 _ => (ty, None),
             };
             Some(Parameter { id, name: name.map_or_else(|| position.to_string(), String::from), ty, class })

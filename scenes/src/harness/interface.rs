@@ -169,9 +169,12 @@ impl Case<'_> {
 
     /// Sets one of our own inputs, unless the case has.
     pub(super) fn assume(&mut self, name: &str, numbers: &[f64]) {
-        let Some(member) = self.interface.given.list.iter().find(|it| it.name == name && !self.has(name)) else { return };
+        let Some(member) = self.interface.given.list.iter().find(|it| it.name == name && !self.has(name)) else {
+            return;
+        };
         for ((offset, leaf), &number) in member.shape.leaves().into_iter().zip(numbers) {
-            let bits = if leaf.form == Form::Scalar(Scalar::Float(32)) { (number as f32).to_bits() } else { number as u32 };
+            let bits =
+                if leaf.form == Form::Scalar(Scalar::Float(32)) { (number as f32).to_bits() } else { number as u32 };
             self.row.bytes[(member.offset + offset) as usize..][..4].copy_from_slice(&bits.to_le_bytes());
         }
     }

@@ -42,7 +42,9 @@ impl Slots {
     pub fn beside(shaders: &[Shader]) -> Self {
         let modules = shaders.iter().map(|shader| &shader.module);
         let taken: std::collections::HashSet<_> = modules
-            .flat_map(|module| module.globals().filter_map(|it| module.decoration(it.result, spirv::Decoration::Binding)))
+            .flat_map(|module| {
+                module.globals().filter_map(|it| module.decoration(it.result, spirv::Decoration::Binding))
+            })
             .collect();
         let free: Vec<_> = (0..).filter(|binding| !taken.contains(binding)).take(3 + Self::MAX_PARAMETERS).collect();
         Self { given: free[0], results: free[1], scene: free[2], parameters: free[3..].into() }

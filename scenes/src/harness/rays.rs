@@ -148,7 +148,8 @@ pub fn shooter(slots: &Slots) -> Result<Shader> {
 
 pub fn add_target(job: &mut Job, name: &str) -> spvray_job::Handle<TopLevel> {
     let vertices = Strided::of_floats(&[[-1.0, -1.0, 1.0], [2.0, -1.0, 1.0], [-1.0, 3.0, 1.0]]);
-    let primitives = Primitives::Triangles { vertices, format: Format::R32G32B32_SFLOAT, indices: None, transform: None };
+    let primitives =
+        Primitives::Triangles { vertices, format: Format::R32G32B32_SFLOAT, indices: None, transform: None };
     let geometries = vec![Geometry { primitives, opaque: false, no_duplicate_any_hit: true }];
     let bottom_level = Some(job.bottom_levels.add(BottomLevel { name: name.into(), geometries }));
     let instance = Instance { bottom_level, transform: IDENTITY, custom_index: 0, mask: 0xFF, sbt_offset: 0, flags: 0 };

@@ -55,7 +55,8 @@ impl<'a> Loader<'a> {
         // What no step binds may still be named as a variable is.
         for node in [self.root.section("buffers")?, self.root.section("images")?].concat() {
             let namesakes = self.shaders.0.iter().flat_map(|shader| &shader.declared);
-            let namesakes = namesakes.filter(|it| it.variable.slot.is_some() && it.names().any(|name| name == node.key));
+            let namesakes =
+                namesakes.filter(|it| it.variable.slot.is_some() && it.names().any(|name| name == node.key));
             self.uses.entry(node.key).or_insert_with(|| namesakes.cloned().collect());
         }
         Ok(())

@@ -101,7 +101,11 @@ impl Loader<'_> {
                 let (scalar, expected) = number_of(leaf)?;
                 let label = member.shape.leaf_at(offset as u32).map(|(path, ..)| member.name.clone() + &path);
                 let (offset, comparator) = (member.offset as usize + offset, Comparator::Equal);
-                let tolerance = if matches!(scalar, spvray_module::Scalar::Float(_)) { tolerance } else { Tolerance::absolute(0.0) };
+                let tolerance = if matches!(scalar, spvray_module::Scalar::Float(_)) {
+                    tolerance
+                } else {
+                    Tolerance::absolute(0.0)
+                };
                 values.push(ExpectedValue { offset, scalar, comparator, expected, tolerance, label });
                 Ok(())
             })

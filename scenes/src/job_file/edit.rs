@@ -108,5 +108,5 @@ fn child<'n, 'a>(
     if index == items.len() {
         items.push(fresh);
     }
-    Ok(&mut items[index])
+    Ok(&mut items.as_mut()[index])
 }

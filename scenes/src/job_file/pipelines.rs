@@ -62,7 +62,8 @@ impl<'a> Loader<'a> {
                 return Err(node.error(suggest::unknown(what, name, self.pipelines.keys().copied().chain(shaders))));
             };
             if shader.stage == "raygen" {
-                let (pipeline, tables) = self.add_ray_pipeline(name, node, self.implied_records(node, shader.handle)?)?;
+                let (pipeline, tables) =
+                    self.add_ray_pipeline(name, node, self.implied_records(node, shader.handle)?)?;
                 self.pipelines.insert(name, (pipeline, Some(tables)));
             } else {
                 let stages = if shader.stage == "compute" { Stages::Compute } else { Stages::Fragment }(shader.handle);
@@ -148,7 +149,12 @@ impl<'a> Loader<'a> {
         Ok(Group { name: name.into(), shaders })
     }
 
-    pub(super) fn add_ray_pipeline(&mut self, name: &str, node: Node, regions: [Vec<Record>; 4]) -> Result<(Handle<Pipeline>, Tables)> {
+    pub(super) fn add_ray_pipeline(
+        &mut self,
+        name: &str,
+        node: Node,
+        regions: [Vec<Record>; 4],
+    ) -> Result<(Handle<Pipeline>, Tables)> {
         let mut groups: Vec<Group> = Vec::new();
         for group in regions.iter().flatten().filter_map(|record| record.group.as_ref()) {
             if !groups.iter().any(|known| is_same(known, group)) {

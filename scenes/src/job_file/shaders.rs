@@ -80,7 +80,8 @@ impl<'a> Shaders<'a> {
                 sources.len() - 1
             }));
         }
-        let modules = map_in_parallel(&sources, |(path, options)| load_shader_or_functions(path, options).map(Arc::new));
+        let modules =
+            map_in_parallel(&sources, |(path, options)| load_shader_or_functions(path, options).map(Arc::new));
         let loaded = nodes.into_iter().zip(chosen).map(|(node, index)| {
             let module = modules[index].clone().map_err(|error| node.blame(error))?;
             let (entry, stage) = entry_point(node, &module, &sources[index].1)?;

@@ -72,7 +72,8 @@ impl<'a> Loader<'a> {
     /// `SHADER.FUNCTION`, or a function of the only shader.
     fn callee(&mut self, node: Node) -> Result<(Shader, Callee)> {
         let (text, shaders) = (node.string()?, self.root.section("shaders")?);
-        let named = text.split_once('.').map(|(name, function)| (shaders.iter().find(|it| it.key == name), name, function));
+        let named =
+            text.split_once('.').map(|(name, function)| (shaders.iter().find(|it| it.key == name), name, function));
         let (source, function) = match (named, &shaders[..]) {
             (Some((Some(source), _, function)), _) => (*source, function),
             (_, &[only]) => (only, text),
@@ -92,11 +93,21 @@ impl<'a> Loader<'a> {
         let all = || self.shaders.0.iter().filter(|shader| ALONE.contains(&shader.stage));
         let what = "any-hit, closest-hit, intersection, miss or callable shader";
         let unknown = || node.error(suggest::unknown(what, name, all().map(|shader| shader.name)));
-        all().find(|shader| shader.name == name).map(|shader| self.job.shaders[shader.handle].clone()).ok_or_else(unknown)
+        all()
+            .find(|shader| shader.name == name)
+            .map(|shader| self.job.shaders[shader.handle].clone())
+            .ok_or_else(unknown)
     }
 
-    fn prepare_subject(&mut self, step: Node<'a>, kind: Node<'a>, of: &Shader, callee: Option<&Callee>) -> Result<Prepared> {
-        let Harness { shader, interface } = subject::wrap(of, callee, &self.slots).map_err(|error| kind.blame(error))?;
+    fn prepare_subject(
+        &mut self,
+        step: Node<'a>,
+        kind: Node<'a>,
+        of: &Shader,
+        callee: Option<&Callee>,
+    ) -> Result<Prepared> {
+        let Harness { shader, interface } =
+            subject::wrap(of, callee, &self.slots).map_err(|error| kind.blame(error))?;
         let (model, needs_tables) = (shader.entry.model, subject::needs_tables(&shader));
         let name = self.test_name(callee.map_or(&of.name, |callee| &callee.name));
         let (harness, mut scene) = (self.add_harness(kind, shader)?, None);
@@ -108,7 +119,8 @@ impl<'a> Loader<'a> {
         let (options, regions) = match model {
             ExecutionModel::GLCompute => {
                 step.forbid(&["record"], "outside ray tracing")?;
-                let pipeline = self.job.pipelines.add(Pipeline { name: name.clone(), stages: Stages::Compute(harness) });
+                let pipeline =
+                    self.job.pipelines.add(Pipeline { name: name.clone(), stages: Stages::Compute(harness) });
                 return Ok(Prepared { name, interface: interface.into(), pipeline, tables: None, scene });
             }
             ExecutionModel::AnyHitKHR => {
@@ -147,13 +159,16 @@ impl<'a> Loader<'a> {
         let payload = self.payload_of(shaders).map_err(|error| kind.blame(error))?;
         let tracer = rays::tracer(&self.slots, payload).map_err(|error| kind.blame(error))?;
         let harness = self.add_harness(kind, tracer.raygen.shader)?;
-        let (on_triangle, on_box) = (self.add_harness(kind, tracer.on_triangle)?, self.add_harness(kind, tracer.on_box)?);
+        let (on_triangle, on_box) =
+            (self.add_harness(kind, tracer.on_triangle)?, self.add_harness(kind, tracer.on_box)?);
         let is_record = |it: &Declared| it.variable.class == StorageClass::ShaderRecordBufferKHR;
         let is_plain = hit.is_empty();
         hit.extend(is_plain.then_some(Record { node: kind, group: None }));
         for record in &mut hit {
             let (name, any_hit, intersection) = match record.group.take() {
-                Some(Group { name, shaders: GroupShaders::Hit { any_hit, intersection, .. } }) => (name, any_hit, intersection),
+                Some(Group { name, shaders: GroupShaders::Hit { any_hit, intersection, .. } }) => {
+                    (name, any_hit, intersection)
+                }
                 _ => ("hit".into(), None, None),
             };
             if self.shaders.declared(any_hit.into_iter().chain(intersection)).all(|it| !is_record(it)) {
@@ -187,7 +202,12 @@ impl<'a> Loader<'a> {
     }
 
     /// The records of the step's `pipeline`, or else the implied ones; and the node that has the pipeline's options.
-    fn tables_for(&self, step: Node<'a>, kind: Node<'a>, raygen: Handle<Shader>) -> Result<(Node<'a>, [Vec<Record<'a>>; 4])> {
+    fn tables_for(
+        &self,
+        step: Node<'a>,
+        kind: Node<'a>,
+        raygen: Handle<Shader>,
+    ) -> Result<(Node<'a>, [Vec<Record<'a>>; 4])> {
         match step.read("pipeline", |name| self.listed_pipeline(name))? {
             Some(pipeline) => Ok((pipeline, self.listed_records(pipeline)?)),
             None => Ok((kind, self.implied_records(kind, raygen)?)),
@@ -219,14 +239,16 @@ impl<'a> Loader<'a> {
         let results = vec![0; cases.count as usize * interface.results_size() as usize];
         let mut bindings = self.bindings(step, pipeline)?;
         let mut bind = |binding, descriptor| bindings.push(Binding { set: 0, binding, descriptors: vec![descriptor] });
-        let [given, results] = [(self.slots.given, "given", cases.rows), (self.slots.results, "results", results.into())]
-            .map(|(binding, part, mut data): (u32, &str, Data)| {
-                let size = data.bytes.len().max(4);
-                data.bytes.resize(size, 0);
-                let buffer = self.job.buffers.add(Buffer { name: format!("{name}.{part}"), data, address: None });
-                bind(binding, Descriptor::Buffer(BufferRange { buffer, offset: 0, size }));
-                buffer
-            });
+        let [given, results] =
+            [(self.slots.given, "given", cases.rows), (self.slots.results, "results", results.into())].map(
+                |(binding, part, mut data): (u32, &str, Data)| {
+                    let size = data.bytes.len().max(4);
+                    data.bytes.resize(size, 0);
+                    let buffer = self.job.buffers.add(Buffer { name: format!("{name}.{part}"), data, address: None });
+                    bind(binding, Descriptor::Buffer(BufferRange { buffer, offset: 0, size }));
+                    buffer
+                },
+            );
         scene.into_iter().for_each(|scene| bind(self.slots.scene, Descriptor::TopLevel(Some(scene))));
         self.small_tests.push(SmallTest { interface, cases: cases.count, given, results });
 
@@ -237,6 +259,9 @@ impl<'a> Loader<'a> {
             resource: Resource::Buffer(results),
             condition: Condition::Values(cases.expected.into()),
         });
-        Ok((Dispatch { place, pipeline, launch, bindings: bindings.into(), push_constants: Data::default() }, expectation))
+        Ok((
+            Dispatch { place, pipeline, launch, bindings: bindings.into(), push_constants: Data::default() },
+            expectation,
+        ))
     }
 }

@@ -37,7 +37,7 @@ pub(super) fn compile(unit: &Unit, includer: &mut Includer) -> Result<Vec<u32>, 
     let (stage, limits) = (stage(unit.stage)?, limits());
     let mut messages = glslang_messages_t::SPV_RULES | glslang_messages_t::VULKAN_RULES;
     if unit.keep_uncalled {
-        messages = messages | glslang_messages_t::KEEP_UNCALLED;
+        messages |= glslang_messages_t::KEEP_UNCALLED;
     }
     let input = glslang_input_t {
         language: glslang_source_t::GLSL,

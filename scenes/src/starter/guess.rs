@@ -25,7 +25,11 @@ pub fn assignments(key: &str, block: &Shape) -> Vec<String> {
         Form::Struct { name, members } => guesses(name, members, false),
         _ => Vec::new(),
     };
-    if lines.is_empty() { vec![format!("{key} = {{}}")] } else { lines.iter().map(|it| format!("{key}.{it}")).collect() }
+    if lines.is_empty() {
+        vec![format!("{key} = {{}}")]
+    } else {
+        lines.iter().map(|it| format!("{key}.{it}")).collect()
+    }
 }
 
 /// `None` leaves it zero.
@@ -64,7 +68,9 @@ fn guess(name: &Name, shape: &Shape, repeated: bool) -> Option<String> {
         Form::Scalar(scalar) => Some(number(name, *scalar)),
         Form::Struct { name, members } => table(guesses(name, members, repeated)),
         Form::Handle(_) => None,
-        Form::Sequence { kind: Sequence::Vector, element, length, .. } => Some(vector(name, element, (*length)? as usize)),
+        Form::Sequence { kind: Sequence::Vector, element, length, .. } => {
+            Some(vector(name, element, (*length)? as usize))
+        }
         Form::Sequence { kind: Sequence::Matrix, element, length, .. } => {
             Some(matrix(name, (*length)?, element.leaf_count() as u32))
         }
@@ -73,7 +79,8 @@ fn guess(name: &Name, shape: &Shape, repeated: bool) -> Option<String> {
             let of_mesh = length.is_none().then(|| mesh_data(name, element)).flatten();
             // An array of plain numbers is most often there to be written.
             let is_filled = length.is_some() || !matches!(element.form, Form::Scalar(_) | Form::Sequence { .. });
-            let (count, each) = (length.unwrap_or(ELEMENTS).min(ELEMENTS), guess(name, element, true).filter(|_| is_filled));
+            let (count, each) =
+                (length.unwrap_or(ELEMENTS).min(ELEMENTS), guess(name, element, true).filter(|_| is_filled));
             of_mesh.or(each.map(|each| format!("{{ for_each = {count}, value = {each} }}")))
         }
     }

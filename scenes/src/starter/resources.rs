@@ -98,15 +98,26 @@ impl<'g> Resources<'g> {
     /// The resources, after those stand-ins that they or the rest of the file refer to.
     pub fn sections(self, rest: &str) -> Vec<String> {
         let text = self.sections.concat() + rest;
-        let opaque = if self.groups.iter().any(|it| it.has("any_hit")) { "\nopaque = false # lets any-hit shaders run" } else { "" };
+        let opaque = if self.groups.iter().any(|it| it.has("any_hit")) {
+            "\nopaque = false # lets any-hit shaders run"
+        } else {
+            ""
+        };
         let stand_ins = [
             (MESH, format!("# For your own, give `file` an OBJ, glTF or GLB.\n[meshes.{MESH}]\n{TRIANGLES}{opaque}")),
             (BOX, format!("[meshes.{BOX}]\nboxes = [[-0.7, -0.7, -0.7, 0.7, 0.7, 0.7]]{opaque}")),
             (CAMERA, format!("[cameras.{CAMERA}]\nposition = [0, 0.5, 3]\ntarget = [0, 0, 0]\nfov = 45")),
             (SPARE, format!("# Zeros, for device addresses to point at.\n[buffers.{SPARE}]\nsize = 65536")),
         ];
-        let is_used = |name| [format!("\"{name}\""), format!("\"{name}."), format!("&{name}")].iter().any(|it| text.contains(it));
-        stand_ins.into_iter().filter(|(name, _)| is_used(name)).map(|(_, section)| section).chain(self.sections).collect()
+        let is_used = |name: &str| {
+            [format!("\"{name}\""), format!("\"{name}."), format!("&{name}")].iter().any(|it| text.contains(it))
+        };
+        stand_ins
+            .into_iter()
+            .filter(|(name, _)| is_used(name))
+            .map(|(_, section)| section)
+            .chain(self.sections)
+            .collect()
     }
 }
 

@@ -28,7 +28,8 @@ pub fn hit_groups<'e>(entries: &'e [Entry], names: &mut Names) -> Vec<HitGroup<'
     let is_single = HIT_STAGES.into_iter().all(|stage| of_stage(stage).count() <= 1);
     let mut groups: Vec<HitGroup> = Vec::new();
     for entry in HIT_STAGES.into_iter().flat_map(of_stage) {
-        let suits = |group: &&mut HitGroup| !group.has(entry.stage) && (is_single || group.shaders[0].stem == entry.stem);
+        let suits =
+            |group: &&mut HitGroup| !group.has(entry.stage) && (is_single || group.shaders[0].stem == entry.stem);
         match groups.iter_mut().find(suits) {
             Some(group) => group.shaders.push(entry),
             None => groups.push(HitGroup { name: names.claim(&format!("{}_group", entry.stem)), shaders: vec![entry] }),

@@ -26,7 +26,9 @@ pub fn read(job: &Job, outputs: &[Resource], folder: &Path) -> Result<BTreeMap<R
         let Some(path) = candidates(job, resource, folder).into_iter().find(|path| path.exists()) else { continue };
         let file = read_bytes(&path, Job::MAX_RESOURCE_BYTES)?;
         let seen = match resource {
-            Resource::Image(image) if path.extension() != Some("bin".as_ref()) => Seen::of_picture(&job.images[image], &file),
+            Resource::Image(image) if path.extension() != Some("bin".as_ref()) => {
+                Seen::of_picture(&job.images[image], &file)
+            }
             _ => Seen::of_bytes(job, resource, file),
         };
         found.insert(resource, seen.map_err(|error| Error::in_file(&path, error.message))?);

@@ -82,14 +82,20 @@ fn against_folder<'j>(judge: Judge<'j>, folder: &Path, path: &Path, bar: &Bar) -
     Ok(report(comparison, path, Some(folder.display().to_string()), warnings))
 }
 
-fn against_device<'j>(judge: Judge<'j>, selector: Option<&str>, arguments: &Arguments, bar: &Bar) -> Result<Report<'j>> {
+fn against_device<'j>(
+    judge: Judge<'j>,
+    selector: Option<&str>,
+    arguments: &Arguments,
+    bar: &Bar,
+) -> Result<Report<'j>> {
     let device = vulkan::Device::open(selector).map_err(Error::new)?;
     let options = vulkan::RunOptions { time_limit: Duration::from_secs(arguments.flags.time_limit.into()) };
     let comparison = judge.device(&device, &options, &|done| bar.advance(done)).map_err(|error| match error {
         vulkan::Error::Reference(error) => engine_error(error),
         error => Error::new(error),
     })?;
-    let stopped = "the device was not given the dispatch with the first finding, nor any later; `--allow KIND` lets it go on";
+    let stopped =
+        "the device was not given the dispatch with the first finding, nor any later; `--allow KIND` lets it go on";
     let warnings = comparison.reference.outcome().findings.first().map(|_| stopped.into()).into_iter().collect();
     Ok(report(comparison, &arguments.job, Some(device.name().into()), warnings))
 }

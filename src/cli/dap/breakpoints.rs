@@ -21,7 +21,13 @@ struct Wanted {
 }
 
 impl Breakpoints {
-    pub fn replace(&mut self, request: &str, arguments: &Value, mut session: Option<&mut Session>, view: &View) -> Value {
+    pub fn replace(
+        &mut self,
+        request: &str,
+        arguments: &Value,
+        mut session: Option<&mut Session>,
+        view: &View,
+    ) -> Value {
         let source = &arguments["source"];
         let reference = source["sourceReference"].as_u64().filter(|&reference| reference > 0);
         let group = (request.to_string(), reference.map_or_else(|| source["path"].clone(), Value::from));

@@ -27,7 +27,9 @@ fn word(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
-        Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(word)).join(",")).filter(|it| !it.is_empty()),
+        Value::Array(items) => {
+            Some(Vec::from_iter(items.iter().filter_map(word)).join(",")).filter(|it| !it.is_empty())
+        }
         other => Some(other.to_string()),
     }
 }

@@ -60,7 +60,8 @@ impl Adapter {
                 return Ok(self.breakpoints.replace(command, arguments, self.session.as_mut(), &self.view));
             }
             "threads" => {
-                let name = session.map_or("invocation".into(), |it| format!("invocation {}", launch_id(it.record.launch_id)));
+                let name =
+                    session.map_or("invocation".into(), |it| format!("invocation {}", launch_id(it.record.launch_id)));
                 return Ok(json!({ "threads": [{ "id": THREAD, "name": name }] }));
             }
             "stackTrace" => return Ok(self.view.stack_trace(session?, arguments)),
@@ -142,7 +143,8 @@ impl Adapter {
         let mut body = match cause {
             Cause::End if may_end => {
                 self.outbox.output("console", session.ending());
-                self.outbox.event("exited", json!({ "exitCode": subject::status(&session.job, &session.record) as u8 }));
+                self.outbox
+                    .event("exited", json!({ "exitCode": subject::status(&session.job, &session.record) as u8 }));
                 return self.outbox.event("terminated", json!({}));
             }
             Cause::End => json!({ "reason": "step", "description": session.ending() }),

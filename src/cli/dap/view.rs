@@ -70,9 +70,7 @@ impl View {
 
     pub fn scopes(&mut self, session: &Session, arguments: &Json) -> Answer<Json> {
         let stop = stop_of(session, arguments)?;
-        let scope = |(name, kinds)| {
-            json!({ "name": name, "variablesReference": self.open(Container::Scope(stop, kinds)), "expensive": false })
-        };
+        let scope = |(name, kinds)| json!({ "name": name, "variablesReference": self.open(Container::Scope(stop, kinds)), "expensive": false });
         Ok(json!({ "scopes": SCOPES.map(scope) }))
     }
 
@@ -142,11 +140,13 @@ impl Container {
     fn children(self, session: &Session, first: usize, count: usize) -> (usize, Vec<(String, String, Value)>) {
         match self {
             Self::Scope(stop, kinds) => {
-                let all = session.timeline.variables(stop, session.now).into_iter().filter(|it| kinds.contains(&it.kind));
+                let all =
+                    session.timeline.variables(stop, session.now).into_iter().filter(|it| kinds.contains(&it.kind));
                 (stop, all.skip(first).take(count).map(|it| (it.name.clone(), it.name, it.value)).collect())
             }
             Self::Value(stop, path, value) => {
-                let parts = (first..value.part_count()).filter_map(|index| Some((value.part_name(index), value.part(index)?)));
+                let parts =
+                    (first..value.part_count()).filter_map(|index| Some((value.part_name(index), value.part(index)?)));
                 (stop, parts.take(count).map(|(name, part)| (name.clone(), path_to(&path, &name), part)).collect())
             }
         }

@@ -24,7 +24,9 @@ impl Prompt {
             Ok((Verb::Info, _)) => (TOPICS.map(String::from).into(), " "),
             Ok((Verb::List, _)) => (files.collect(), " "),
             Ok((Verb::Break, _)) if !line.contains(" if ") => (files.chain(Site::names(session)).collect(), " "),
-            Ok((Verb::Break | Verb::Print | Verb::Watch, _)) => (self.names(line).unwrap_or_default(), " .([!*/+-<>=&|"),
+            Ok((Verb::Break | Verb::Print | Verb::Watch, _)) => {
+                (self.names(line).unwrap_or_default(), " .([!*/+-<>=&|")
+            }
             _ => (Vec::new(), " "),
         }
     }

@@ -67,7 +67,9 @@ impl Console {
             Verb::Finish(direction) => Ok(self.go(Motion::Finish(self.stop()), direction, 1)),
             Verb::Start | Verb::Run => Ok(self.restart(verb == Verb::Run)),
             Verb::Break => self.set_breakpoint(operands),
-            Verb::Watch => Trap::watch(operands.parse()?, &self.session, self.stop()).map(|it| self.add("Watchpoint", it)),
+            Verb::Watch => {
+                Trap::watch(operands.parse()?, &self.session, self.stop()).map(|it| self.add("Watchpoint", it))
+            }
             Verb::Delete => self.delete(operands),
             Verb::Backtrace => Ok((0..self.session.backtrace().len()).map(|level| self.numbered(level)).collect()),
             Verb::Frame => self.look_from(Some(count(self.level)?)),
@@ -153,7 +155,10 @@ impl Console {
     fn delete(&mut self, operands: &str) -> Reply {
         let traps = &mut self.session.traps;
         let known = |word: &str| {
-            word.parse().ok().filter(|it| traps.contains_key(it)).ok_or_else(|| format!("there is no breakpoint {word}"))
+            word.parse()
+                .ok()
+                .filter(|it| traps.contains_key(it))
+                .ok_or_else(|| format!("there is no breakpoint {word}"))
         };
         let numbers: Vec<u32> = operands.split_whitespace().map(known).collect::<Answer<_>>()?;
         traps.retain(|number, _| !numbers.is_empty() && !numbers.contains(number));
@@ -162,7 +167,8 @@ impl Console {
 
     fn look_from(&mut self, level: Option<usize>) -> Reply {
         let frames = self.session.backtrace().len();
-        let level = level.filter(|&level| level < frames).ok_or_else(|| format!("the frames are 0 to {}", frames - 1))?;
+        let level =
+            level.filter(|&level| level < frames).ok_or_else(|| format!("the frames are 0 to {}", frames - 1))?;
         (self.level, self.listed) = (level, None);
         Ok(vec![self.numbered(level), self.line(self.stop())])
     }
@@ -177,7 +183,8 @@ impl Console {
 
     fn info(&self, topic: &str) -> Reply {
         use VariableKind::*;
-        let (session, topic) = (&self.session, command::choose("topic", if topic == "b" { "br" } else { topic }, &TOPICS)?);
+        let (session, topic) =
+            (&self.session, command::choose("topic", if topic == "b" { "br" } else { topic }, &TOPICS)?);
         let lines = match [Local, Argument, Global, BuiltIn].get(topic) {
             Some(&kind) => self.variables(self.stop(), kind, " = "),
             None => session.traps.iter().map(|(number, trap)| format!("{number} {}", trap.describe(session))).collect(),
@@ -199,9 +206,14 @@ impl Console {
         let text = listing.text().ok_or_else(|| format!("{} is neither in the module nor on disk", listing.name))?;
         let shown = (1..).zip(text.lines()).skip(first.line as usize - 1).take(LISTED_LINES as usize);
         let mark = |line| if here == (Place { line, ..first }) { '>' } else { ' ' };
-        let lines = Vec::from_iter(shown.map(|(line, text)| format!("{line:<5}{} {text}", mark(line)).trim_end().into()));
+        let lines =
+            Vec::from_iter(shown.map(|(line, text)| format!("{line:<5}{} {text}", mark(line)).trim_end().into()));
         self.listed = Some(Place { line: first.line.saturating_add(LISTED_LINES), ..first });
-        if lines.is_empty() { Err(format!("{} ends at line {}", listing.name, text.lines().count())) } else { Ok(lines) }
+        if lines.is_empty() {
+            Err(format!("{} ends at line {}", listing.name, text.lines().count()))
+        } else {
+            Ok(lines)
+        }
     }
 
     fn variables(&self, stop: usize, kind: VariableKind, equals: &str) -> Vec<String> {

@@ -59,7 +59,8 @@ fn member(whole: &Value, name: &str) -> Answer<Datum> {
 
 fn element(whole: &Value, index: Number) -> Answer<Value> {
     let Number::Int(index) = index else { return Err(format!("the index {index} is no whole number")) };
-    let beyond = || format!("there is no element {index} in this {}, which has {}", whole.type_name(), whole.part_count());
+    let beyond =
+        || format!("there is no element {index} in this {}, which has {}", whole.type_name(), whole.part_count());
     usize::try_from(index).ok().and_then(|index| whole.part(index)).ok_or_else(beyond)
 }
 
@@ -162,7 +163,9 @@ impl Datum {
             Self::Stored(value) if value.part_count() > 0 => return all(&mut value.parts().map(|(_, part)| part)),
             Self::Swizzle(components) => return all(&mut components.iter().cloned()),
             Self::Stored(value) => bits(value.scalar().unwrap_or(Scalar::Uint(64)), self.number()?),
-            &Self::Number(Number::Int(whole)) => Some(format!("{}{:#x}", if whole < 0 { "-" } else { "" }, whole.unsigned_abs())),
+            &Self::Number(Number::Int(whole)) => {
+                Some(format!("{}{:#x}", if whole < 0 { "-" } else { "" }, whole.unsigned_abs()))
+            }
             &Self::Number(real) => bits(Scalar::Float(32), real),
             Self::Truth(_) => None,
         };

@@ -66,12 +66,17 @@ impl<'t> Rest<'t> {
     }
 
     fn expected(&self, what: &str) -> String {
-        if self.0.is_empty() { format!("expected {what} at the end") } else { format!("expected {what} at `{}`", self.0) }
+        if self.0.is_empty() {
+            format!("expected {what} at the end")
+        } else {
+            format!("expected {what} at `{}`", self.0)
+        }
     }
 
     fn binary(&mut self, level: usize) -> Answer<Node> {
         let mut left = self.unary()?;
-        let tighter = || OPERATORS.iter().enumerate().skip(level).flat_map(|(at, all)| all.iter().map(move |it| (at, it)));
+        let tighter =
+            || OPERATORS.iter().enumerate().skip(level).flat_map(|(at, all)| all.iter().map(move |it| (at, it)));
         while let Some((level, operator)) = tighter().find(|(_, operator)| self.eat(operator)) {
             left = Node::Binary(operator, [left, self.binary(level + 1)?].into());
         }
@@ -137,6 +142,10 @@ impl<'t> Rest<'t> {
             Some(digits) => digits.parse().ok(),
             None => text.trim_end_matches('f').parse::<f32>().ok().map(f64::from),
         };
-        whole.ok().map(Number::Int).or_else(|| real().map(Number::Float)).ok_or_else(|| format!("`{text}` is no number"))
+        whole
+            .ok()
+            .map(Number::Int)
+            .or_else(|| real().map(Number::Float))
+            .ok_or_else(|| format!("`{text}` is no number"))
     }
 }

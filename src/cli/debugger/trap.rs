@@ -55,7 +55,8 @@ impl Site {
         let plain = |name: &str| name.replace(['-', '_', ' '], "").to_lowercase();
         let word = plain(text.strip_prefix("stage ").unwrap_or(text));
         let mut stages = STAGES.iter();
-        if let Some(&(stage, _)) = stages.find(|(it, names)| names.contains(&&*word) || plain(&stage_name(*it)) == word) {
+        if let Some(&(stage, _)) = stages.find(|(it, names)| names.contains(&&*word) || plain(&stage_name(*it)) == word)
+        {
             return match session.job.shaders.iter().any(|shader| shader.entry.model == stage) {
                 true => Ok(Self::Stage(stage)),
                 false => Err(format!("the job has no {} shader", stage_name(stage))),
@@ -76,7 +77,8 @@ impl Site {
 
     /// The functions, stages and shaders of the job.
     pub fn names(session: &Session) -> BTreeSet<String> {
-        let shaders = session.job.shaders.iter().flat_map(|shader| [stage_name(shader.entry.model), shader.name.clone()]);
+        let shaders =
+            session.job.shaders.iter().flat_map(|shader| [stage_name(shader.entry.model), shader.name.clone()]);
         functions(session).into_iter().chain(shaders).collect()
     }
 
@@ -129,7 +131,8 @@ impl Trap {
                 Err(cause) => Some(Cause::BadCondition(number, cause)),
             },
             Self::Watch(expression, stop) => {
-                let values = [from.min(now), from.max(now)].map(|time| session.evaluate_at(expression, *stop, time).ok());
+                let values =
+                    [from.min(now), from.max(now)].map(|time| session.evaluate_at(expression, *stop, time).ok());
                 let changed = match &values {
                     [Some(before), Some(after)] => !before.same_as(after),
                     [before, after] => before.is_some() != after.is_some(),

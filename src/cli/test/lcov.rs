@@ -43,7 +43,8 @@ fn record(path: &str, file: &FileCoverage) -> Vec<String> {
     lines.extend(totals("FN", file.functions.values().map(|&(_, count)| count).collect()));
     for ((line, branch), arms) in &file.branches {
         let taken = |count: &u64| if arms.iter().all(|&it| it == 0) { "-".into() } else { count.to_string() };
-        lines.extend(arms.iter().enumerate().map(|(arm, count)| format!("BRDA:{line},{branch},{arm},{}", taken(count))));
+        lines
+            .extend(arms.iter().enumerate().map(|(arm, count)| format!("BRDA:{line},{branch},{arm},{}", taken(count))));
     }
     lines.extend(totals("BR", file.branches.values().flatten().copied().collect()));
     lines.extend(file.lines.iter().map(|(line, count)| format!("DA:{line},{count}")));

@@ -63,7 +63,8 @@ impl Wave<'_> {
 
 impl Arithmetic {
     pub fn of(habits: &[Habits; LANES]) -> Self {
-        let flags = |flag: fn(&Habits) -> bool| Register(habits.each_ref().map(|it| 0u32.wrapping_sub(flag(it).into())));
+        let flags =
+            |flag: fn(&Habits) -> bool| Register(habits.each_ref().map(|it| 0u32.wrapping_sub(flag(it).into())));
         let floats = |float: fn(&Habits) -> f32| habits.each_ref().map(float);
         Self {
             seed: Register(habits.each_ref().map(|it| it.variation.seed)),
@@ -114,7 +115,11 @@ impl Arithmetic {
         let logarithm = |x: f32, log: f32| if (0.5..=2.0).contains(&x) { 4.0 * f32::EPSILON } else { 3.0 * ulp(log) };
         macro_rules! within {
             (|$lane:pat_param, $operands:pat_param| $bound:expr) => {
-                self.erring(operands, #[inline(always)] |$lane, $operands| $bound)
+                self.erring(
+                    operands,
+                    #[inline(always)]
+                    |$lane, $operands| $bound,
+                )
             };
         }
         match op {

@@ -34,12 +34,21 @@ impl Wave<'_> {
 
     /// Enters a store or an atomic in the ledger, if there is one.
     #[inline(always)]
-    pub(in crate::exec) fn enter_fields(&self, owner: Owner, access: &Access, atomic: bool, lanes: Mask, offsets: &Register) {
+    pub(in crate::exec) fn enter_fields(
+        &self,
+        owner: Owner,
+        access: &Access,
+        atomic: bool,
+        lanes: Mask,
+        offsets: &Register,
+    ) {
         let Some(account) = self.launch.memory.ledger.account(owner) else { return };
         let mut fields = access.fields.iter();
         while let Some(field) = fields.next() {
             let tag = ElementType::Scalar(field.ty).tag();
-            lanes.for_each(|lane| account.enter((offsets[lane] + field.offset) as usize, tag, self.writer(lane, atomic)));
+            lanes.for_each(|lane| {
+                account.enter((offsets[lane] + field.offset) as usize, tag, self.writer(lane, atomic))
+            });
             if field.ty.bits() == 64 {
                 fields.next();
             }
@@ -48,7 +57,12 @@ impl Wave<'_> {
 
     /// The same for texels, each given by its lane and its offset in the resource.
     #[inline(always)]
-    pub(in crate::exec) fn enter_texels(&self, owner: Owner, format: Format, all: impl Iterator<Item = (usize, usize)>) {
+    pub(in crate::exec) fn enter_texels(
+        &self,
+        owner: Owner,
+        format: Format,
+        all: impl Iterator<Item = (usize, usize)>,
+    ) {
         if let Some(account) = self.launch.memory.ledger.account(owner) {
             let tag = ElementType::Texel(format).tag();
             all.for_each(|(lane, offset)| account.enter(offset, tag, self.writer(lane, false)));

@@ -53,7 +53,8 @@ impl Worker<'_> {
         let has_boxes = geometries.any(|geometry| matches!(geometry.primitives, Primitives::Boxes(_)));
         for wave in &mut self.waves {
             let (arithmetic, overlays) = (Arithmetic::of(&habits), cast.overlays.cloned());
-            let replay = Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES], has_boxes };
+            let replay =
+                Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES], has_boxes };
             wave.variations = Variations(Some(Box::new(replay)));
         }
     }

@@ -38,7 +38,8 @@ impl<'a> Wave<'a> {
             let mut crossings = scene.survey(&planner.strayed(habits.stray));
             if replay.has_boxes && habits.swell > 0.0 {
                 let near = scene.survey(&planner.strayed(habits.swell));
-                let is_new = |new: &Crossing| !new.hit.triangle && crossings.iter().all(|it| name(&it.hit) != name(&new.hit));
+                let is_new =
+                    |new: &Crossing| !new.hit.triangle && crossings.iter().all(|it| name(&it.hit) != name(&new.hit));
                 crossings.extend(Vec::from_iter(near.into_iter().filter(is_new)));
             }
             self.steps += CROSSING_COST * crossings.len() as u64;
@@ -121,7 +122,9 @@ impl<'p> Planner<'p> {
         }));
         let judged = candidates.iter().any(|hit| !(hit.triangle && hit.opaque));
         let ordered = candidates.len() > 1 && (judged || self.ray.flags & TERMINATE_ON_FIRST_HIT != 0);
-        let tied = candidates.windows(2).any(|pair| !pair[0].triangle || !pair[1].triangle || (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
+        let tied = candidates
+            .windows(2)
+            .any(|pair| !pair[0].triangle || !pair[1].triangle || (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
         if judged && self.habits.choices(Duplicates) != 0 {
             let repeats = |hit: &&Hit| self.signed(Duplicates, name(hit)) > 0.0 && self.may_repeat(hit);
             *candidates = candidates.iter().chain(candidates.iter().filter(repeats)).copied().collect();
@@ -145,7 +148,8 @@ impl<'p> Planner<'p> {
         let (origin, direction) = self.scene.object_ray(hit.instance, self.ray);
         let ([a, b, c], direction) = (vertices.map(|it| Vec3::from(it) - Vec3::from(origin)), Vec3::from(direction));
         let reach = a.abs().max(b.abs()).max(c.abs());
-        let error = self.habits.stray * reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Precision, name(&hit) ^ axis)));
+        let error =
+            self.habits.stray * reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Precision, name(&hit) ^ axis)));
         // Moving the triangle by `error` changes (t, u, v) by the solution of this system.
         let change = Mat3::from_cols(direction, a - b, a - c).inverse() * error;
         let t = hit.t * (1.0 + self.habits.stray * self.signed(Precision, name(&hit) ^ 3)) + change.x;
@@ -161,7 +165,8 @@ impl<'p> Planner<'p> {
         let job = self.prepared.job;
         let top = self.prepared.scenes.iter().position(|scene| std::ptr::eq(scene, self.scene));
         let bottom = top.and_then(|top| (*job.top_levels)[top].instances[hit.instance as usize].bottom_level);
-        let forbidden = bottom.is_some_and(|it| job.bottom_levels[it].geometries[hit.geometry as usize].no_duplicate_any_hit);
+        let forbidden =
+            bottom.is_some_and(|it| job.bottom_levels[it].geometries[hit.geometry as usize].no_duplicate_any_hit);
         if hit.triangle { !hit.opaque && !forbidden } else { hit.opaque || !forbidden }
     }
 }

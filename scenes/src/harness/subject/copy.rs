@@ -114,7 +114,8 @@ pub fn functions(e: &mut Editor, module: &Module, hooks: &Hooks) {
 pub fn execution_modes(e: &mut Editor, shader: &Shader, main: Word) {
     use ExecutionMode::*;
     let of_floats = [DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE, RoundingModeRTZ];
-    for mode in of_floats.into_iter().chain([FPFastMathDefault, SubgroupUniformControlFlowKHR, MaximallyReconvergesKHR]) {
+    for mode in of_floats.into_iter().chain([FPFastMathDefault, SubgroupUniformControlFlowKHR, MaximallyReconvergesKHR])
+    {
         for it in shader.module.execution_modes(&shader.entry, mode) {
             e.put(Section::Entry, it.op, &[&[main], it.rest(1)].concat());
         }

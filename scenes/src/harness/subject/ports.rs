@@ -109,7 +109,8 @@ impl Ports {
     }
 
     pub fn call(&self, e: &mut Editor, function: Word) {
-        let argument = |&(variable, ty): &(Word, Option<Word>)| ty.map_or(variable, |ty| e.op(Op::Load, ty, &[variable]));
+        let argument =
+            |&(variable, ty): &(Word, Option<Word>)| ty.map_or(variable, |ty| e.op(Op::Load, ty, &[variable]));
         let operands: Vec<_> = [function].into_iter().chain(self.arguments.iter().map(argument)).collect();
         let ty = self.returned.map_or_else(|| e.ty(Op::TypeVoid, &[]), |(ty, _)| ty);
         let value = e.op(Op::FunctionCall, ty, &operands);
@@ -122,7 +123,8 @@ fn variables(shader: &Shader, reached: &HashSet<Id>) -> Result<Vec<Variable>> {
     use StorageClass::*;
     let module = &*shader.module;
     let all = module.globals().filter(|it| it.op == Op::Variable);
-    let all = all.map(|it| module.variable(it, reached.contains(&it.result))).collect::<spvray_module::Result<Vec<_>>>()?;
+    let all =
+        all.map(|it| module.variable(it, reached.contains(&it.result))).collect::<spvray_module::Result<Vec<_>>>()?;
     let (mut used, unused): (Vec<_>, Vec<_>) = all.into_iter().partition(|variable| variable.used);
     for variable in unused {
         let is_its = module.entry_points().len() == 1 || shader.entry.listed.contains(&variable.id);
@@ -155,7 +157,8 @@ impl Finder<'_> {
     fn callee(&mut self, callee: &Callee, slots: &Slots) -> Result<()> {
         if self.module.ty(callee.returns) != Some(&Type::Void) {
             let shape = self.data_shape("return", callee.returns)?;
-            self.ports.returned = Some((callee.returns.0, self.local("return", callee.returns, Source::None, Some(&shape))));
+            self.ports.returned =
+                Some((callee.returns.0, self.local("return", callee.returns, Source::None, Some(&shape))));
         }
         let mut bindings = slots.parameters.iter();
         for &Parameter { id, ref name, ty, class } in &callee.parameters {
