@@ -3,10 +3,16 @@
 #![cfg(feature = "glsl")]
 
 mod contract;
+mod coverage;
+mod debugger;
 mod determinism;
+mod init;
 #[cfg(target_os = "linux")]
 mod limits;
+mod modules;
+mod oracle;
 mod saved;
+mod schema;
 mod test_command;
 
 use std::fs;
@@ -16,6 +22,7 @@ use std::process::Command;
 use serde_json::Value;
 use spvray_scenes::{ShaderOptions, compile_glsl, stage_of_path};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 const SPVRAY: &str = env!("CARGO_BIN_EXE_spvray");
 
@@ -45,6 +52,10 @@ steps = [{{ dispatch = 'paint', size = [4, 3], push_constants = [{blue}, {diviso
 const RIGHT: &str = "{ expect = 'numbers', value.all = { 5 = 411 } }";
 const WRONG: &str = "{ expect = 'numbers', value.all = { 5 = 7 } }";
 
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
 /// A temporary folder, in which the command runs.
 struct Folder(TempDir);
 
@@ -70,6 +81,15 @@ impl Folder {
         self
     }
 
+    /// Adds the files under one of the project's folders.
+    fn with_copy_of(self, folder: &str) -> Self {
+        let folder = project(folder);
+        for file in WalkDir::new(&folder).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+            self.write(file.path().strip_prefix(&folder).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap());
+        }
+        self
+    }
+
     /// Adds `NAME.spv`. The compiler is slow to start, so it runs here rather than in each command.
     fn with_shader(self, name: &str, code: &str) -> Self {
         let options = ShaderOptions { stage: stage_of_path(name.as_ref()), ..ShaderOptions::default() };
@@ -91,6 +111,17 @@ impl Folder {
         fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    #[track_caller]
+    fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.text(name);
+        assert!(text.contains(old), "{name} has no {old:?}");
+        self.write(name, text.replace(old, new));
+    }
+
     fn words(&self, name: &str) -> Vec<u32> {
         bytemuck::pod_collect_to_vec(&self.read(name))
     }
@@ -108,6 +139,12 @@ impl Folder {
 
     fn run(&self, arguments: &str) -> Ran {
         self.launch(Command::new(SPVRAY).args(arguments.split_whitespace()))
+    }
+
+    fn run_with_input(&self, arguments: &str, input: &str) -> Ran {
+        self.write("input", input);
+        let input = fs::File::open(self.path("input")).unwrap();
+        self.launch(Command::new(SPVRAY).args(arguments.split_whitespace()).stdin(input))
     }
 
     /// Runs under the limits that a shell's `preparation` sets.

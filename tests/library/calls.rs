@@ -66,7 +66,8 @@ fn every_kind_of_value_passes_both_ways() -> Result<()> {
     );
     let (pair, matrix) = ([[1, -2], [3, -4]], [[1, 2, 3], [4, 5, 6]]);
     let results = job.call("turn").given("it", (true, 100, 0.5, u64::MAX - 5, 0.1, pair, matrix)).run()?;
-    let got: (bool, i8, f32, u64, f64, [[i16; 2]; 2], [[f32; 3]; 2]) = results.returned()?;
+    type Mixed = (bool, i8, f32, u64, f64, [[i16; 2]; 2], [[f32; 3]; 2]);
+    let got: Mixed = results.returned()?;
     assert_eq!(got, (false, -100, -0.5, 5, -0.1, [[3, -4], [1, -2]], [[-1.0, -2.0, -3.0], [-4.0, -5.0, -6.0]]));
     assert_eq!(results.get::<[f32; 6]>("return.matrix")?, [-1.0, -2.0, -3.0, -4.0, -5.0, -6.0]);
     assert_eq!(results.get::<f32>("return.matrix[1].y")?, -5.0);
