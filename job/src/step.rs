@@ -30,6 +30,8 @@ pub struct Dispatch {
     pub launch: Launch,
     pub bindings: Arc<Vec<Binding>>,
     pub push_constants: Data,
+    /// Whether it runs the harness of a small test.
+    pub is_harness: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -133,7 +133,8 @@ fn rays_are_written_as_gltf() {
     let record: Value = folder.run("explain sign.toml --at 4,4 --rays rays.glb --json").exits(0).json();
     assert_eq!(record["run"]["events"][0]["hit"]["t"], 5.0);
     // The file has the triangle that was met, so a ray finds it there too.
-    let job = spvray::Job::new().set("meshes.met.file", folder.path("rays.glb")).set("top_levels.all.instances", ["met"]);
+    let job =
+        spvray::Job::new().set("meshes.met.file", folder.path("rays.glb")).set("top_levels.all.instances", ["met"]);
     let hits = job.trace("all").hits([([-1, -1, 0], [0, 0, -1])]).unwrap();
     assert_eq!(hits[0].map(|hit| hit.t), Some(5.0));
 }
@@ -141,7 +142,8 @@ fn rays_are_written_as_gltf() {
 #[test]
 fn the_manual_shows_what_the_commands_print() {
     let (folder, manual) = (scenes(), std::fs::read_to_string(project("docs/debugging.md")).unwrap());
-    let blocks = Vec::from_iter(manual.split("```console\n$ spvray ").skip(1).map(|rest| rest.split("```").next().unwrap()));
+    let blocks =
+        Vec::from_iter(manual.split("```console\n$ spvray ").skip(1).map(|rest| rest.split("```").next().unwrap()));
     assert!(blocks.len() >= 2);
     for (arguments, shown) in blocks.into_iter().map(|block| block.split_once('\n').unwrap()) {
         let typed = Vec::from_iter(shown.lines().filter_map(|line| line.strip_prefix("(spvray) ")));

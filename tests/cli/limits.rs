@@ -263,7 +263,8 @@ fn printing_and_the_search_for_races_are_cut_short_with_a_warning() {
         let report = capped(&folder, "job.toml --checks all --json").exits(0).json();
         (report["printed"].as_array().unwrap().len(), report["warnings"].as_array().unwrap().len())
     };
-    assert_eq!(run(1, 1000, 1 << 16), (1000, 0));
+    // Each round of a loop also reads its bound, so these are 100,000 accesses.
+    assert_eq!(run(1, 1000, 50_000 - 501), (1000, 0));
     assert_eq!(run(1, 0, 1 << 20), (0, 1));
     assert_eq!(run(100_001, 1, 0), (100_000, 1));
     assert!(matches!(run(1, 1 << 20, 0), (1000..0x2_0000, 1)));

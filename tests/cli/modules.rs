@@ -48,7 +48,10 @@ fn every_query_operation_runs_in_four_scenes() {
 
         let record = folder.run("explain job.toml --at 0 --json").json();
         let [query] = queries(&record)[..] else { panic!("{record}") };
-        assert_eq!(json!([query["origin"], query["direction"], query["t_max"]]), json!([[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], 9999.0]));
+        assert_eq!(
+            json!([query["origin"], query["direction"], query["t_max"]]),
+            json!([[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], 9999.0])
+        );
         assert_eq!(json!([query["hit"]["type"], query["hit"]["t"]]), hit);
         let mut operations = each(&query["operations"], "kind");
         operations.retain(|kind| *kind != "get" && *kind != "proceed");
@@ -92,7 +95,7 @@ fn an_nv_shader_stores_into_its_record() {
     let sky = "\nlayout(location = 0) rayPayloadInEXT vec4 payload; void main() { payload = vec4(1, 2, 3, 4); }";
     let folder = with_module("RayGenShader.rgen.txt").with_shader("sky.rmiss", sky).with("job.toml", job(&rest));
     let report = folder.run("run job.toml --checks all --json").exits(3).json();
-    let kinds = json!(["payload-location", "undefined-value"]);
+    let kinds = json!(["missing-location", "undefined-value"]);
     assert_eq!((json!(each(&report["findings"], "kind")), &report["failures"]), (kinds, &json!([])));
 
     // %51 is the constant 0.
@@ -104,7 +107,8 @@ fn an_nv_shader_stores_into_its_record() {
 #[test]
 #[ignore = "needs the shared cases"]
 fn a_fragment_shader_counts_links_and_steps_by_its_lines() {
-    let rest = "buffers.src_link_offsets.value.fragments = { 5.next = 2, 2.next = 7, 7.next = 0, 3.next = 4, 4.next = 3 }
+    let rest =
+        "buffers.src_link_offsets.value.fragments = { 5.next = 2, 2.next = 7, 7.next = 0, 3.next = 4, 4.next = 3 }
         steps = [{ dispatch = 'it', inputs.inv = [0, 5, 3] }, { expect = 'outv', value = [0, 3, 128] }]";
     let folder = with_module("count-depth.frag.spvasm").with("job.toml", job(rest));
     folder.run("run job.toml --checks all").exits(0);

@@ -38,7 +38,10 @@ fn the_schema_has_the_keys_of_each_table() {
         ("image", "images.picture"),
         ("sampler", "samplers.blocky"),
     ] {
-        assert_eq!(keys(&schema["definitions"][definition]), accepted(&format!("{table}.{UNKNOWN}"), json!(1), |job| job));
+        assert_eq!(
+            keys(&schema["definitions"][definition]),
+            accepted(&format!("{table}.{UNKNOWN}"), json!(1), |job| job)
+        );
     }
     for kind in ["dispatch", "call", "invoke", "trace", "expect", "write", "copy"] {
         let with_step = |job: spvray::Job| job.set(&format!("steps[].{kind}"), "any");

@@ -39,7 +39,7 @@ function report(cwd) {
 
 test("the page shows both pictures and each pixel, and names stay text", async (context) => {
   const folder = mkdtempSync(join(tmpdir(), "spvray-"));
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-quic"] });
   context.after(() => browser.close().then(() => rmSync(folder, { recursive: true })));
   const [page, url, problems] = [await browser.newPage(), report(folder), []];
   page.on("pageerror", (error) => problems.push(error.message));

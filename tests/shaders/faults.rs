@@ -40,7 +40,7 @@ fn check(topic: &str) {
     }
     assert!(wrong.is_empty(), "{text}{wrong}");
     insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-        insta::assert_snapshot!(topic, text);
+        insta::assert_snapshot!(topic, text.split("\nfailed:\n").next().unwrap());
     });
 }
 

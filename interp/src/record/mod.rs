@@ -44,7 +44,7 @@ use crate::{Error, Finding, Machine, Options, Progress, Region, Result};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Target {
     pub launch_id: [u32; 3],
-    /// Counting from 0. By default the last that can trace rays, or else the last.
+    /// Counting from 0. By default the last that can trace rays, or else the last. Small tests come after those.
     pub dispatch: Option<usize>,
     /// Whether to make a [`Timeline`].
     pub stepping: bool,
@@ -156,7 +156,8 @@ impl Target {
                 job.shaders[shader].module.capabilities().contains(&Capability::RayQueryKHR)
             }
         };
-        let number = self.dispatch.or_else(|| all.iter().rposition(traces)).unwrap_or(all.len().saturating_sub(1));
+        let likeliest = (0..all.len()).max_by_key(|&number| (!all[number].is_harness, traces(&all[number])));
+        let number = self.dispatch.or(likeliest).unwrap_or(0);
         all.get(number).map(|&dispatch| (number, dispatch)).ok_or_else(|| {
             let cause = match all.len() {
                 0 => "the job has none".into(),

@@ -4,7 +4,7 @@ use spirv::{MemorySemantics, Op};
 use spvray_module::{Form, Result, Scalar};
 
 use super::Translator;
-use super::num::{ADD, Chooser, MAX, MIN, Num};
+use super::num::{ADD, Chooser, MAX, MIN};
 use super::pointer::Place;
 use super::values::As;
 use crate::ir::{Atomic, Effect};

@@ -33,8 +33,13 @@ impl<'a> Translator<'a> {
 
     /// The origins of the words of a variable that nothing has written.
     pub(super) fn unwritten(&mut self, variable: &Arc<(String, Arc<Shape>)>, lack: Lack) -> Vec<Value> {
-        let origin = |word| self.origin(Cause::Unwritten { variable: variable.clone(), word: Some(word), lack });
-        let origins: Vec<_> = (0..variable.1.size / 4).map(origin).collect();
+        /// Each origin takes a register, so the words of a larger variable share one.
+        const MAX_NAMED_WORDS: u32 = 1 << 10;
+        let mut origin = |word| self.origin(Cause::Unwritten { variable: variable.clone(), word, lack });
+        let origins = match variable.1.size / 4 {
+            words @ ..=MAX_NAMED_WORDS => (0..words).map(|word| origin(Some(word))).collect(),
+            words => vec![origin(None); words as usize],
+        };
         origins.into_iter().map(|origin| self.b.constant(origin)).collect()
     }
 

@@ -243,7 +243,14 @@ impl Lowering<'_> {
                 };
                 lowered.needs.iter().for_each(|&(buffer, home)| self.move_to(buffer, home));
                 let (bindings, push_constants) = (lowered.bindings.clone(), lowered.push_constants.clone());
-                Step::Dispatch(Dispatch { place, pipeline: lowered.pipeline, launch, bindings, push_constants })
+                Step::Dispatch(Dispatch {
+                    place,
+                    pipeline: lowered.pipeline,
+                    launch,
+                    bindings,
+                    push_constants,
+                    is_harness: false,
+                })
             }
             Action::Copy { from, to } => {
                 let [from_size, to_size] = [from, to].map(|it| self.job.initial_bytes(home(it)).len());

@@ -260,7 +260,14 @@ impl<'a> Loader<'a> {
             condition: Condition::Values(cases.expected.into()),
         });
         Ok((
-            Dispatch { place, pipeline, launch, bindings: bindings.into(), push_constants: Data::default() },
+            Dispatch {
+                place,
+                pipeline,
+                launch,
+                bindings: bindings.into(),
+                push_constants: Data::default(),
+                is_harness: true,
+            },
             expectation,
         ))
     }

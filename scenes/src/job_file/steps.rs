@@ -144,7 +144,14 @@ impl<'a> Loader<'a> {
             }
         };
         let bindings = Arc::new(self.bindings(step, pipeline)?);
-        let dispatch = Dispatch { place: name.place(), pipeline, launch, bindings, push_constants: Data::default() };
+        let dispatch = Dispatch {
+            place: name.place(),
+            pipeline,
+            launch,
+            bindings,
+            push_constants: Data::default(),
+            is_harness: false,
+        };
         Ok(Planned::Dispatch(dispatch, self.push_constants(step, pipeline)?))
     }
 

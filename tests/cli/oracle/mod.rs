@@ -74,7 +74,8 @@ fn a_product_may_be_fused_unless_it_is_precise() {
 
 #[test]
 fn a_result_that_scatters_is_unstable_and_fails() {
-    let folder = computing("all[0] = fract(43758.5 * sin(1000.0 * one)); all[1] = fract(12345.6 * sin(2000.0 * one));", 1);
+    let folder =
+        computing("all[0] = fract(43758.5 * sin(1000.0 * one)); all[1] = fract(12345.6 * sin(2000.0 * one));", 1);
     assert_eq!(judged(&folder, [0.123_456, 0.654_321]), (1, json!(["unstable", []])));
 }
 

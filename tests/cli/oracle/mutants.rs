@@ -48,7 +48,10 @@ fn nearly_every_mutant_is_caught() {
             assert_ne!(difference(&folder, "sound", "mutant"), 0, "{mutant:?} changes nothing");
             let ran = folder.run(&format!("compare {job} --against mutant --json"));
             let (verdicts, most) = (&ran.json()["verdicts"], difference(&folder, "reference", "mutant"));
-            println!("{mutant:?}: {} mismatches; differs by {most}, where the threshold is {threshold}", verdicts["mismatch"]);
+            println!(
+                "{mutant:?}: {} mismatches; differs by {most}, where the threshold is {threshold}",
+                verdicts["mismatch"]
+            );
             caught += usize::from(ran.status == Some(1));
             over_threshold += usize::from(most > threshold);
         }
