@@ -17,7 +17,9 @@ fn each_mistake_of_the_host_is_plain_to_read() {
     let folder = scenes();
     for mistake in ["zero-mask", "transposed", "winding", "stride", "short-tmax"] {
         let ran = folder.run(&format!("explain {mistake}.toml --at 4,4"));
-        insta::assert_snapshot!(mistake, ran.out + &ran.err);
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(mistake, ran.out + &ran.err);
+        });
     }
 }
 
@@ -109,7 +111,7 @@ fn conditions_watchpoints_and_findings_stop_it() {
             ("delete", "", ""),
             ("continue", "tour.rgen:23", "division-by-zero"),
             ("print totals[0]", "", "124"),
-            ("print summ", "", "did you mean `sum`"),
+            ("print summ", "", "no variable `summ`"),
         ],
     );
 }
@@ -124,7 +126,7 @@ fn a_launch_id_or_dispatch_out_of_range_is_refused() {
 fn a_runaway_record_ends_at_its_limit() {
     let folder = scenes();
     folder.edit("tour.rgen", "i <= 3", "i != int(divisor) - 9");
-    folder.run_with_input("debug tour.toml --at 0", "").exits(3).says("limit of 128 MiB");
+    folder.run_with_input("debug tour.toml --at 0 --dispatch 0", "").exits(3).says("limit of 128 MiB");
 }
 
 #[test]

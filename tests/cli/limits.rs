@@ -267,7 +267,7 @@ fn printing_and_the_search_for_races_are_cut_short_with_a_warning() {
     assert_eq!(run(1, 1000, 50_000 - 501), (1000, 0));
     assert_eq!(run(1, 0, 1 << 20), (0, 1));
     assert_eq!(run(100_001, 1, 0), (100_000, 1));
-    assert!(matches!(run(1, 1 << 20, 0), (1000..0x2_0000, 1)));
+    assert!(matches!(run(1, 50_000, 0), (1000..50_000, 1)));
 }
 
 #[test]

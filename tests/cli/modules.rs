@@ -112,8 +112,8 @@ fn a_fragment_shader_counts_links_and_steps_by_its_lines() {
         steps = [{ dispatch = 'it', inputs.inv = [0, 5, 3] }, { expect = 'outv', value = [0, 3, 128] }]";
     let folder = with_module("count-depth.frag.spvasm").with("job.toml", job(rest));
     folder.run("run job.toml --checks all").exits(0);
-    let replies = folder.run_with_input("debug job.toml --at 0 --json", &"step\n".repeat(5)).exits(0).json();
+    let replies = folder.run_with_input("debug job.toml --at 0 --json", &"step\n".repeat(6)).exits(0).json();
     let place = |at: &Value| format!("{}:{}", at["file"].as_str().unwrap(), at["line"]);
     let places = Vec::from_iter(each(&replies["commands"], "at").into_iter().map(place));
-    assert_eq!(places, ["csgpainter.sc:342", "core.sc:206", "csgpainter.sc:343", "csgpainter.sc:344", "core.sc:2344"]);
+    assert_eq!(places, ["csgpainter.sc:342", "core.sc:206", "csgpainter.sc:343", "csgpainter.sc:344", "csgpainter.sc:368", "core.sc:2344"]);
 }

@@ -83,8 +83,9 @@ fn a_result_that_scatters_is_unstable_and_fails() {
 fn what_follows_from_an_earlier_difference_is_downstream() {
     let folder = computing("if (frame == 0) all[0] = hits(1e-8); else all[1] = 5.0 * all[0];", 2);
     assert_eq!(judged(&folder, [0.0, 0.0]).0, 0);
-    assert_eq!(folder.run("compare job.toml --against gpu --json").json()["verdicts"]["downstream"], 1);
-    assert_eq!(judged(&folder, [0.0, 5.0]).0, 1);
+    let report = folder.run("compare job.toml --against gpu --json").json();
+    assert_eq!(report["verdicts"]["downstream"], 1, "{report}");
+    assert_eq!(judged(&folder, [0.0, 3.0]).0, 1);
 }
 
 #[test]

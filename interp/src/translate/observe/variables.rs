@@ -68,7 +68,7 @@ impl<'a> Translator<'a> {
             _ => return,
         };
         let is_block = matches!((&holder, &shape.form), (Holder::Memory(_), Form::Struct { .. }));
-        let anonymous = is_block && kind == VariableKind::Global && self.module.name_of(id) == Some("");
+        let anonymous = is_block && kind == VariableKind::Global && self.name(id).is_none();
         // Names are listed in the order of their keys, which is that of the source.
         let key = self.module.definition(key).map_or(0, |it| it.index);
         self.probe(Probe::Bind(Arc::new(Symbol { key, name, kind, shape, scope, anonymous }), holder), &operands);
