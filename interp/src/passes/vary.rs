@@ -195,8 +195,10 @@ impl<'a> Rewriter<'a> {
         } else if is(BuiltIn::ObjectRayDirectionKHR, Property::ObjectRayDirection) {
             applied(get(BuiltIn::WorldRayDirectionKHR, Property::WorldRayDirection))
         } else if is(BuiltIn::WorldToObjectKHR, Property::WorldToObject) {
+            // Elimination mixes the entries of a row, so even one that is exactly zero has an error of the row's size.
             let matrix = inverse();
-            [&matrix[..9], &[size(&mut matrix[9..].iter().copied()); 3]].concat()
+            let rows = [0, 1, 2].map(|row| size(&mut matrix[row..9].iter().step_by(3).copied()));
+            [rows, rows, rows, [size(&mut matrix[9..].iter().copied()); 3]].concat()
         } else {
             if let Effect::Report | Effect::Query(QueryOp::Generate) = effect {
                 let t = &mut args[usize::from(query.is_some())];
