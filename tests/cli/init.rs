@@ -63,3 +63,14 @@ fn each_kind_of_descriptor_is_bound() {
     let sums = folder.words("out/Sum.bin").into_iter().map(f32::from_bits).take(3).collect::<Vec<_>>();
     approx::assert_relative_eq!(sums[..], [3.0, 4.0, 1.0], epsilon = 1e-6);
 }
+
+#[test]
+fn shaders_may_declare_one_block_differently() {
+    let hit = "\nlayout(binding = 0) buffer A { float first; } a; void main() { a.first = 2; }";
+    let start = "\nlayout(constant_id = 3) const int BOUNCES = -2;
+        layout(binding = 0) buffer B { float other; } b; void main() { b.other += BOUNCES; }";
+    let folder = Folder::new().with_shader("a.rchit", hit).with_shader("b.rgen", start);
+    folder.run("init a.rchit.spv b.rgen.spv").exits(0);
+    assert!(folder.text("job.toml").contains("constants = { BOUNCES = -2 }"));
+    folder.run("run job.toml").exits(0);
+}

@@ -115,5 +115,15 @@ fn a_fragment_shader_counts_links_and_steps_by_its_lines() {
     let replies = folder.run_with_input("debug job.toml --at 0 --json", &"step\n".repeat(6)).exits(0).json();
     let place = |at: &Value| format!("{}:{}", at["file"].as_str().unwrap(), at["line"]);
     let places = Vec::from_iter(each(&replies["commands"], "at").into_iter().map(place));
-    assert_eq!(places, ["csgpainter.sc:342", "core.sc:206", "csgpainter.sc:343", "csgpainter.sc:344", "csgpainter.sc:368", "core.sc:2344"]);
+    assert_eq!(
+        places,
+        [
+            "csgpainter.sc:342",
+            "core.sc:206",
+            "csgpainter.sc:343",
+            "csgpainter.sc:344",
+            "csgpainter.sc:368",
+            "core.sc:2344"
+        ]
+    );
 }

@@ -2,7 +2,7 @@
 
 use spvray_module::{Form, Member, Scalar, Sequence, Shape};
 
-use super::{SIDE, quoted};
+use super::SIDE;
 
 /// The names of the stand-ins that values refer to.
 pub const CAMERA: &str = "camera";
@@ -54,9 +54,7 @@ fn guesses(owner: &str, members: &[Member], repeated: bool) -> Vec<String> {
     let one = |member: &Member| {
         // As in `buffer Indices { uint i[]; }`, a block of one member often has the telling name.
         let name = Name::new(&format!("{}{}", if members.len() == 1 { owner } else { "" }, member.name));
-        let is_bare = member.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let key = if is_bare && !member.name.is_empty() { member.name.clone() } else { quoted(&member.name) };
-        Some(format!("{key} = {}", guess(&name, &member.shape, repeated)?))
+        Some(format!("{} = {}", super::key(&member.name), guess(&name, &member.shape, repeated)?))
     };
     members.iter().filter_map(one).collect()
 }

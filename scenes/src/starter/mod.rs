@@ -20,6 +20,7 @@ use crate::job_file::{VERSION, merge};
 
 /// The width and height of launches and pictures.
 const SIDE: u32 = 256;
+const CALLEES: [&str; 5] = ["miss", "closest_hit", "any_hit", "intersection", "callable"];
 
 /// The text of a job file for the current folder.
 pub fn job_file(paths: &[PathBuf], include: &[PathBuf]) -> Result<String> {
@@ -28,12 +29,14 @@ pub fn job_file(paths: &[PathBuf], include: &[PathBuf]) -> Result<String> {
     let groups = tables::hit_groups(&entries, &mut names);
     let mut resources = Resources::new(&groups);
     let of_stages = |stages: &[&str]| Vec::from_iter(entries.iter().filter(|it| stages.contains(&it.stage)));
-    let callees = of_stages(&["miss", "closest_hit", "any_hit", "intersection", "callable"]);
+    let callees = of_stages(&CALLEES);
 
     let (mut pipelines, mut steps) = (Vec::new(), Vec::new());
     for raygen in of_stages(&["raygen"]) {
-        let (name, all) = (names.claim(&format!("{}_pipeline", raygen.name)), [&[raygen], &callees[..]].concat());
-        pipelines.push(tables::pipeline(&name, &all, &groups));
+        let name = names.claim(&format!("{}_pipeline", raygen.name));
+        // Where shaders declare a block differently, the first in the file counts.
+        let all = Vec::from_iter(entries.iter().filter(|it| it.name == raygen.name || CALLEES.contains(&it.stage)));
+        pipelines.push(tables::pipeline(&name, raygen, &all, &groups));
         steps.push(step(&format!("dispatch = \"{name}\"\nsize = [{SIDE}, {SIDE}]"), &all, &mut resources));
     }
     for entry in callees.iter().filter(|_| pipelines.is_empty()) {
@@ -94,6 +97,11 @@ fn fragments(entry: &Entry) -> String {
 
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
+}
+
+fn key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_bare { name.into() } else { quoted(name) }
 }
 
 /// Names that a job file accepts, no two alike.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use spirv::StorageClass;
 use spvray_job::{Job, Shader};
-use spvray_module::Shape;
+use spvray_module::{Module, Scalar, Shape, Type};
 
 use super::{Names, quoted};
 use crate::job_file::{Declared, STAGES, declarations};
+use crate::value::spec_ids;
 use crate::{Error, Result, ShaderOptions, load_modules};
 
 pub struct Entry {
@@ -59,6 +60,10 @@ pub fn section(entries: &[Entry], include: &[PathBuf]) -> String {
         if entry.shader.module.entry_points().len() > 1 {
             options += &format!(", entry = {}, stage = \"{}\"", quoted(&entry.shader.entry.name), entry.stage);
         }
+        let constants = Vec::from_iter(constants(&entry.shader.module));
+        if !constants.is_empty() {
+            options += &format!(", constants = {{ {} }}", constants.join(", "));
+        }
         if !include.is_empty() {
             options += &format!(", include = [{}]", Vec::from_iter(include.iter().map(|it| path(it))).join(", "));
         }
@@ -68,4 +73,17 @@ pub fn section(entries: &[Entry], include: &[PathBuf]) -> String {
         }
     };
     format!("[shaders]{}", String::from_iter(entries.iter().map(line)))
+}
+
+/// The specialization constants that are plain integers, with their defaults. Those are often counts of 0.
+fn constants(module: &Module) -> impl Iterator<Item = String> {
+    spec_ids(module).filter_map(|(id, number)| {
+        let &Type::Scalar(scalar @ (Scalar::Int(32) | Scalar::Uint(32))) =
+            module.ty(module.definition(id)?.result_type)?
+        else {
+            return None;
+        };
+        let key = module.name_of(id).filter(|name| !name.is_empty()).map_or(number.to_string(), super::key);
+        Some(format!("{key} = {}", scalar.decode(module.constant(id)?)))
+    })
 }

@@ -47,8 +47,7 @@ pub fn section(groups: &[HitGroup]) -> Option<String> {
     (!groups.is_empty()).then(|| format!("# The shaders that run for one kind of surface.\n[groups]{lines}"))
 }
 
-/// `entries` start with the ray-generation shader.
-pub fn pipeline(name: &str, entries: &[&Entry], groups: &[HitGroup]) -> String {
+pub fn pipeline(name: &str, raygen: &Entry, entries: &[&Entry], groups: &[HitGroup]) -> String {
     let alone = |stage| Vec::from_iter(entries.iter().filter(|it| it.stage == stage).map(|it| record(&it.name, &[it])));
     let (mut miss, mut hit) = (alone("miss"), Vec::from_iter(groups.iter().map(|it| record(&it.name, &it.shaders))));
     if let (Some(index), Some(offset)) = (greatest(entries, MISS_INDEX), greatest(entries, SBT_OFFSET)) {
@@ -58,7 +57,7 @@ pub fn pipeline(name: &str, entries: &[&Entry], groups: &[HitGroup]) -> String {
     let mut text = format!(
         "# The binding tables. Put the records in the order of the indices that the shaders use. `{{}}` runs no shader.\n\
          [pipelines.{name}]\nraygen = {}",
-        record(&entries[0].name, &entries[..1])
+        record(&raygen.name, &[raygen])
     );
     for (region, records) in [("miss", miss), ("hit", hit), ("callable", alone("callable"))] {
         if !records.is_empty() {
