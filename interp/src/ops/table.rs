@@ -10,10 +10,22 @@ use crate::check::origin;
 use crate::lanes::Register;
 use crate::math;
 
+/// Where one operand is a NaN, these give the other.
+#[inline(always)]
+fn min(a: f32, b: f32) -> f32 {
+    if (b < a) | a.is_nan() { b } else { a }
+}
+
+#[inline(always)]
+fn max(a: f32, b: f32) -> f32 {
+    if (b > a) | a.is_nan() { b } else { a }
+}
+
 operations! {
     // Moves.
     hot Copy(a: u32) -> u32 = a;
-    hot Select(condition: bool, a: u32, b: u32) -> u32 = if condition { a } else { b };
+    /// Given an `if`, the compiler would choose between the operands' addresses, and gather from those.
+    hot Select(condition: bool, a: u32, b: u32) -> u32 = b ^ (a ^ b) & u32::from(condition).wrapping_neg();
     hot LogicalAnd(a: u32, b: u32) -> u32 = a & b;
     hot LogicalOr(a: u32, b: u32) -> u32 = a | b;
 
@@ -88,8 +100,8 @@ operations! {
     hot Fma(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c);
     hot FNeg(a: f32) -> f32 = -a;
     hot FAbs(a: f32) -> f32 = a.abs();
-    hot FMin(a: f32, b: f32) -> f32 = if (b < a) | a.is_nan() { b } else { a };
-    hot FMax(a: f32, b: f32) -> f32 = if (b > a) | a.is_nan() { b } else { a };
+    hot FMin(a: f32, b: f32) -> f32 = min(a, b);
+    hot FMax(a: f32, b: f32) -> f32 = max(a, b);
     hot Floor(a: f32) -> f32 = a.floor();
     hot Ceil(a: f32) -> f32 = a.ceil();
     hot Trunc(a: f32) -> f32 = a.trunc();
@@ -177,6 +189,12 @@ operations! {
     hot Dot2(a: f32, b: f32, c: f32, d: f32) -> f32 = a * b + c * d;
     hot Det2(a: f32, b: f32, c: f32, d: f32) -> f32 = a * b - c * d;
     hot Dot3(a: f32, b: f32, c: f32, d: f32, e: f32, f: f32) -> f32 = a * b + c * d + e * f;
+    hot Length2(a: f32, b: f32) -> f32 = (a * a + b * b).sqrt();
+    hot Length3(a: f32, b: f32, c: f32) -> f32 = (a * a + b * b + c * c).sqrt();
+    hot FloorDiv(a: f32, b: f32) -> f32 = (a / b).floor();
+    hot AbsSub(a: f32, b: f32) -> f32 = a.abs() - b;
+    hot Clamp(a: f32, low: f32, high: f32) -> f32 = min(max(a, low), high);
+    hot IMulAdd(a: u32, b: u32, c: u32) -> u32 = a.wrapping_mul(b).wrapping_add(c);
 
     // Origins; see `check::origin`.
     /// `value`, marked as undefined wherever `origin` is not 0. It is gone before a program runs.

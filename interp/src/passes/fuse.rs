@@ -1,4 +1,4 @@
-//! Merges a product into the sum that is its only use. That saves a trip through memory, and rounds just the same.
+//! Merges an operation into its only use. That saves a trip through memory, and rounds just the same.
 
 use crate::ir::{Body, Kind, Value};
 use crate::ops::Op::{self, *};
@@ -21,6 +21,11 @@ pub fn run(body: &mut Body) {
         };
         match (&inst.kind, inst.args.as_slice()) {
             (Kind::Label(_), _) => block_start = position,
+            (&Kind::Pure(outer), &[a]) => {
+                let at = definitions[a.index()];
+                let Some((fused, args)) = inner(a).and_then(|op| unary_rule(outer, op, &earlier[at].args)) else { continue };
+                (kept[at], inst.kind, inst.args) = (false, Kind::Pure(fused), args);
+            }
             (&Kind::Pure(outer), &[a, b]) => {
                 let Some((fused, parts)) = rule(outer, inner(a), inner(b)) else { continue };
                 let mut args = Vec::new();
@@ -52,6 +57,20 @@ fn rule(outer: Op, left: Option<Op>, right: Option<Op>) -> Option<(Op, [(usize, 
         (FAdd, _, Some(FMul)) => (MulAdd, [(1, true), (0, false)]),
         (FSub, Some(FMul), _) => (MulSub, [(0, true), (1, false)]),
         (FSub, _, Some(FMul)) => (SubMul, [(0, false), (1, true)]),
+        (FSub, Some(FAbs), _) => (AbsSub, [(0, true), (1, false)]),
+        (FMin, Some(FMax), _) => (Clamp, [(0, true), (1, false)]),
+        (IAdd, Some(IMul), _) => (IMulAdd, [(0, true), (1, false)]),
+        _ => return None,
+    })
+}
+
+/// The operation for `outer(inner(args))`, and its operands.
+fn unary_rule(outer: Op, inner: Op, args: &[Value]) -> Option<(Op, Vec<Value>)> {
+    let roots = || args.chunks(2).map(|pair| (pair[0] == pair[1]).then_some(pair[0])).collect::<Option<_>>();
+    Some(match (outer, inner) {
+        (Sqrt, Dot2) => (Length2, roots()?),
+        (Sqrt, Dot3) => (Length3, roots()?),
+        (Floor, FDiv) => (FloorDiv, args.into()),
         _ => return None,
     })
 }
