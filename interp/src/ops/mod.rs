@@ -208,3 +208,20 @@ macro_rules! operations {
 }
 
 use operations;
+
+#[cfg(test)]
+mod tests {
+    use super::Op;
+
+    #[test]
+    fn division_agrees_with_the_processor() {
+        let near = |centre: u32| (0..7).map(move |step| centre.wrapping_add(step).wrapping_sub(3));
+        let words =
+            Vec::from_iter((0..32).flat_map(|bit| [1 << bit, u32::MAX << bit, u32::MAX / (bit + 1)]).flat_map(near));
+        for (&a, &b) in words.iter().flat_map(|a| words.iter().filter(|&&b| b != 0).map(move |b| (a, b))) {
+            let (x, y) = (a.cast_signed(), b.cast_signed());
+            let got = [Op::UDiv, Op::URem, Op::SDiv, Op::SRem].map(|op| op.eval(&[a, b])[0]);
+            assert_eq!(got, [a / b, a % b, x.wrapping_div(y) as u32, x.wrapping_rem(y) as u32], "{a} by {b}");
+        }
+    }
+}

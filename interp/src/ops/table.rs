@@ -21,6 +21,13 @@ fn max(a: f32, b: f32) -> f32 {
     if (b > a) | a.is_nan() { b } else { a }
 }
 
+/// The bits of an integer quotient, in a way that vectorises. One that is not whole is at least 2^-32 of its size from
+/// any integer, so a double cannot round it to one. At 1.5 * 2^52 a double's last bits are units.
+#[inline(always)]
+fn quotient<T: Into<f64>>(a: T, b: T) -> u32 {
+    ((a.into() / b.into()).trunc() + (3u64 << 51) as f64).to_bits() as u32
+}
+
 operations! {
     // Moves.
     hot Copy(a: u32) -> u32 = a;
@@ -33,10 +40,10 @@ operations! {
     hot IAdd(a: u32, b: u32) -> u32 = a.wrapping_add(b);
     hot ISub(a: u32, b: u32) -> u32 = a.wrapping_sub(b);
     hot IMul(a: u32, b: u32) -> u32 = a.wrapping_mul(b);
-    cold UDiv(a: u32, b: u32) -> u32 = a.checked_div(b).unwrap_or(0);
-    cold SDiv(a: i32, b: i32) -> i32 = if b == 0 { 0 } else { a.wrapping_div(b) };
-    cold URem(a: u32, b: u32) -> u32 = a.checked_rem(b).unwrap_or(0);
-    cold SRem(a: i32, b: i32) -> i32 = a.checked_rem(b).unwrap_or(0);
+    hot UDiv(a: u32, b: u32) -> u32 = if b == 0 { 0 } else { quotient(a, b) };
+    hot SDiv(a: i32, b: i32) -> u32 = if b == 0 { 0 } else { quotient(a, b) };
+    hot URem(a: u32, b: u32) -> u32 = if b == 0 { 0 } else { a.wrapping_sub(quotient(a, b).wrapping_mul(b)) };
+    hot SRem(a: i32, b: i32) -> i32 = if b == 0 { 0 } else { a.wrapping_sub((quotient(a, b) as i32).wrapping_mul(b)) };
     hot And(a: u32, b: u32) -> u32 = a & b;
     hot Or(a: u32, b: u32) -> u32 = a | b;
     hot Xor(a: u32, b: u32) -> u32 = a ^ b;

@@ -23,7 +23,9 @@ pub fn run(body: &mut Body) {
             (Kind::Label(_), _) => block_start = position,
             (&Kind::Pure(outer), &[a]) => {
                 let at = definitions[a.index()];
-                let Some((fused, args)) = inner(a).and_then(|op| unary_rule(outer, op, &earlier[at].args)) else { continue };
+                let Some((fused, args)) = inner(a).and_then(|op| unary_rule(outer, op, &earlier[at].args)) else {
+                    continue;
+                };
                 (kept[at], inst.kind, inst.args) = (false, Kind::Pure(fused), args);
             }
             (&Kind::Pure(outer), &[a, b]) => {
