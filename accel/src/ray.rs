@@ -12,6 +12,20 @@ pub mod ray_flags {
     pub const CULL_NO_OPAQUE: u32 = 128;
     pub const SKIP_TRIANGLES: u32 = 256;
     pub const SKIP_AABBS: u32 = 512;
+
+    /// In the order of their bits, as GLSL names them between `gl_RayFlags` and `EXT`.
+    pub const NAMES: [&str; 10] = [
+        "Opaque",
+        "NoOpaque",
+        "TerminateOnFirstHit",
+        "SkipClosestHitShader",
+        "CullBackFacingTriangles",
+        "CullFrontFacingTriangles",
+        "CullOpaque",
+        "CullNoOpaque",
+        "SkipTriangles",
+        "SkipAABB",
+    ];
 }
 
 /// A ray in world space.

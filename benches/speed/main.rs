@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const UNCHECKED: [&str; 2] = ["--checks", "off"];
+const LAVAPIPE: [&str; 2] = ["--device", "vulkan:llvmpipe"];
 
 /// Times spvray against lavapipe and against itself.
 #[derive(Parser)]
@@ -36,7 +37,7 @@ struct Bench {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Table {
-    /// Dispatch speed against lavapipe
+    /// Dispatch speed against lavapipe, and the cost of judging its results
     Lavapipe,
     /// What threads gain, and what checks and `compare` cost
     Costs,
@@ -77,16 +78,21 @@ impl Bench {
     }
 
     fn against_lavapipe(&self, jobs: &[PathBuf]) -> Result {
-        println!("\n{:16}{:>10}{:>10}{:>8}", "dispatch", "spvray", "lavapipe", "ratio");
+        println!("\n{:16}{:>10}{:>10}{:>8}{:>10}", "dispatch", "spvray", "lavapipe", "ratio", "judging");
         for job in jobs {
             let checked = self.spvray("run", job, &UNCHECKED)?.has_expectations();
             let [ours, theirs, ratio] = medians(self.rounds.get(), || {
-                let (ours, theirs) =
-                    (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &["--device", "vulkan:llvmpipe"])?);
+                let (ours, theirs) = (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &LAVAPIPE)?);
                 Ok([ours, theirs, theirs / ours])
             })?;
+            let folder = tempfile::tempdir()?;
+            let dump = &*folder.path().to_string_lossy();
+            self.spvray("run", job, &[&LAVAPIPE[..], &["--out", dump]].concat())?;
+            let [judging] = medians(self.rounds.get().min(3), || {
+                Ok([self.spvray("compare", job, &["--against", dump])?.seconds / self.spvray("run", job, &[])?.seconds])
+            })?;
             let remark = if checked { "" } else { "  (the job has no expectations)" };
-            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{remark}", name(job));
+            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{judging:9.1}×{remark}", name(job));
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ mod shader;
 pub mod starter;
 pub mod suggest;
 pub mod value;
+mod words;
 
 use std::path::Path;
 

@@ -5,19 +5,6 @@ use spvray_accel::ray_flags::*;
 
 use super::Note;
 
-const FLAG_NAMES: [&str; 10] = [
-    "Opaque",
-    "NoOpaque",
-    "TerminateOnFirstHit",
-    "SkipClosestHitShader",
-    "CullBackFacingTriangles",
-    "CullFrontFacingTriangles",
-    "CullOpaque",
-    "CullNoOpaque",
-    "SkipTriangles",
-    "SkipAABBs",
-];
-
 /// Sets of flags that exclude each other, with the rule for traces and the rule for queries.
 const EXCLUSIVE: [(u32, [&str; 2]); 3] = [
     (
@@ -35,7 +22,7 @@ const EXCLUSIVE: [(u32, [&str; 2]); 3] = [
 ];
 
 pub fn flag_names(flags: u32) -> Vec<&'static str> {
-    FLAG_NAMES.into_iter().enumerate().filter(|(bit, _)| flags >> bit & 1 != 0).map(|(_, name)| name).collect()
+    NAMES.into_iter().enumerate().filter(|(bit, _)| flags >> bit & 1 != 0).map(|(_, name)| name).collect()
 }
 
 #[inline]

@@ -1,19 +1,10 @@
 //! `SAMPLER`.
 
-use spvray_job::{AddressMode, BorderColor, CompareOp, Filter, Sampler};
+use spvray_job::{BorderColor, CompareOp, Filter, Sampler};
 
 use super::{Lexer, Script};
 use crate::Result;
-
-const FILTERS: [(&str, Filter); 2] = [("nearest", Filter::Nearest), ("linear", Filter::Linear)];
-
-const ADDRESS_MODES: [(&str, AddressMode); 5] = [
-    ("repeat", AddressMode::Repeat),
-    ("mirrored_repeat", AddressMode::MirroredRepeat),
-    ("clamp_to_edge", AddressMode::ClampToEdge),
-    ("clamp_to_border", AddressMode::ClampToBorder),
-    ("mirror_clamp_to_edge", AddressMode::MirrorClampToEdge),
-];
+use crate::words::{ADDRESS_MODES, COMPARE_OPS, FILTERS};
 
 const BORDER_COLORS: [(&str, BorderColor); 6] = [
     ("float_transparent_black", BorderColor::TransparentBlack),
@@ -22,17 +13,6 @@ const BORDER_COLORS: [(&str, BorderColor); 6] = [
     ("int_opaque_black", BorderColor::OpaqueBlack),
     ("float_opaque_white", BorderColor::OpaqueWhite),
     ("int_opaque_white", BorderColor::OpaqueWhite),
-];
-
-const COMPARE_OPS: [(&str, CompareOp); 8] = [
-    ("never", CompareOp::Never),
-    ("less", CompareOp::Less),
-    ("equal", CompareOp::Equal),
-    ("less_or_equal", CompareOp::LessOrEqual),
-    ("greater", CompareOp::Greater),
-    ("not_equal", CompareOp::NotEqual),
-    ("greater_or_equal", CompareOp::GreaterOrEqual),
-    ("always", CompareOp::Always),
 ];
 
 impl<'a> Script<'a> {

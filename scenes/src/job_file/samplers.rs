@@ -1,9 +1,10 @@
 //! `[samplers]`.
 
-use spvray_job::{AddressMode, BorderColor, CompareOp, Filter, Sampler};
+use spvray_job::{AddressMode, BorderColor, Filter, Sampler};
 
 use super::node::Node;
 use crate::Result;
+use crate::words::{ADDRESS_MODES, COMPARE_OPS, FILTERS};
 
 const KEYS: [&str; 11] = [
     "filter",
@@ -17,27 +18,6 @@ const KEYS: [&str; 11] = [
     "compare",
     "border_color",
     "unnormalized_coordinates",
-];
-
-const FILTERS: [(&str, Filter); 2] = [("nearest", Filter::Nearest), ("linear", Filter::Linear)];
-
-const ADDRESS_MODES: [(&str, AddressMode); 5] = [
-    ("repeat", AddressMode::Repeat),
-    ("mirrored_repeat", AddressMode::MirroredRepeat),
-    ("clamp_to_edge", AddressMode::ClampToEdge),
-    ("clamp_to_border", AddressMode::ClampToBorder),
-    ("mirror_clamp_to_edge", AddressMode::MirrorClampToEdge),
-];
-
-const COMPARE_OPS: [(&str, CompareOp); 8] = [
-    ("never", CompareOp::Never),
-    ("less", CompareOp::Less),
-    ("equal", CompareOp::Equal),
-    ("less_or_equal", CompareOp::LessOrEqual),
-    ("greater", CompareOp::Greater),
-    ("not_equal", CompareOp::NotEqual),
-    ("greater_or_equal", CompareOp::GreaterOrEqual),
-    ("always", CompareOp::Always),
 ];
 
 const BORDER_COLORS: [(&str, BorderColor); 3] = [

@@ -6,22 +6,9 @@ use spvray_module::spirv::ExecutionModel;
 
 use crate::cli::diagnostic::counted;
 
-/// In the order of their bits, as GLSL names them between `gl_RayFlags` and `EXT`.
-const RAY_FLAGS: [&str; 10] = [
-    "Opaque",
-    "NoOpaque",
-    "TerminateOnFirstHit",
-    "SkipClosestHitShader",
-    "CullBackFacingTriangles",
-    "CullFrontFacingTriangles",
-    "CullOpaque",
-    "CullNoOpaque",
-    "SkipTriangles",
-    "SkipAABB",
-];
-
 pub fn flag_names(flags: u32) -> Vec<String> {
-    let name = |bit: usize| RAY_FLAGS.get(bit).map_or_else(|| format!("{:#x}", 1u32 << bit), |&name| name.into());
+    let name =
+        |bit: usize| ray_flags::NAMES.get(bit).map_or_else(|| format!("{:#x}", 1u32 << bit), |&name| name.into());
     (0..32).filter(|bit| flags >> bit & 1 != 0).map(name).collect()
 }
 
