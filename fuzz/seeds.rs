@@ -126,7 +126,8 @@ fn spellings(Compiled { binary, source }: &Compiled) -> Result<Vec<(PathBuf, Vec
     fs::write(&lean, &inputs[1])?;
     inputs.push(output("spirv-dis", &lean)?);
     if let Some(source) = source {
-        inputs.push(output("glslangValidator -H --target-env vulkan1.2 -o /dev/null", source)?);
+        // The gallery's any-hit shader is given its payload's type by its job.
+        inputs.push(output("glslangValidator -H --target-env vulkan1.2 -DPAYLOAD=bool -o /dev/null", source)?);
     }
     Ok(inputs.into_iter().map(|input| (binary.clone(), input)).collect())
 }
