@@ -34,12 +34,9 @@ pub fn load(paths: &[PathBuf], include: &[PathBuf], names: &mut Names) -> Result
     let (mut entries, mut job) = (Vec::new(), Job::default());
     for (path, module) in paths.iter().zip(load_modules(&sources)) {
         let module = Arc::new(module?);
-        if module.entry_points().is_empty() {
-            return Err(Error::in_file(path, "this module has no entry point"));
-        }
+        let known = entries.len();
         for entry in module.entry_points() {
-            let unsupported = || Error::in_file(path, format!("{:?} shaders are not supported", entry.model));
-            let (stage, _) = STAGES.into_iter().find(|(_, model)| *model == entry.model).ok_or_else(unsupported)?;
+            let Some((stage, _)) = STAGES.into_iter().find(|(_, model)| *model == entry.model) else { continue };
             let file = path.file_name().unwrap_or_default().to_string_lossy();
             let stem = if module.entry_points().len() > 1 { &entry.name } else { file.split('.').next().unwrap_or("") };
             let is_taken = entries.iter().any(|other: &Entry| other.stem == stem);
@@ -48,6 +45,9 @@ pub fn load(paths: &[PathBuf], include: &[PathBuf], names: &mut Names) -> Result
             let shader = Shader { name: name.clone(), module, entry, specialization: Default::default() };
             let declared = declarations(job.shaders.add(shader.clone()), &shader)?;
             entries.push(Entry { name, stem: stem.into(), path: path.clone(), stage, shader, declared });
+        }
+        if entries.len() == known {
+            return Err(Error::in_file(path, "this module has no ray-tracing, compute or fragment entry point"));
         }
     }
     Ok(entries)
