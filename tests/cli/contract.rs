@@ -172,3 +172,25 @@ fn a_reader_that_goes_away_does_not_change_the_status() {
     let (_, writer) = std::io::pipe().unwrap();
     folder.launch(Command::new(SPVRAY).args(["run", "job.toml"]).stdout(writer)).exits(1);
 }
+
+#[test]
+fn a_row_past_the_end_of_a_local_array_reads_zero_and_spoils_nothing() {
+    let shader = "
+        layout(constant_id = 0) const int ROW = 2;
+        layout(binding = 0) buffer numbers { uint all[]; };
+        uint before[2][2], between[2], after[2][2];
+        void main() {
+            uint i = all[0];
+            between[i] = 7;
+            before[ROW][i] = 8;
+            after[ROW][i] = 9;
+            all[1] = between[i] + before[ROW][i] + after[ROW][i];
+        }";
+    let job = "version = 1
+        shaders.it = 'it.comp.spv'
+        buffers.numbers.length = 2
+        steps = [{ dispatch = 'it', workgroups = 1 }, { expect = 'numbers', value = [0, 7] }]";
+    let folder = Folder::new().with_shader("it.comp", shader).with("job.toml", job);
+    folder.run("run job.toml --checks off").exits(0);
+    folder.run("run job.toml").exits(3).says("array-index");
+}

@@ -105,6 +105,17 @@ impl Builder {
         self.emit(Kind::Set(var), &[value], 0);
     }
 
+    /// An empty array has no register, and every index is outside it.
+    pub fn get_indexed(&self, array: Vars, index: Value) -> Value {
+        if array.len == 0 { self.constant(0) } else { self.emit(Kind::GetIndexed(array), &[index], 1)[0] }
+    }
+
+    pub fn set_indexed(&self, array: Vars, index: Value, value: Value) {
+        if array.len > 0 {
+            self.emit(Kind::SetIndexed(array), &[index, value], 0);
+        }
+    }
+
     pub fn get_all(&self, vars: Vars) -> Vec<Value> {
         vars.iter().map(|var| self.get(var)).collect()
     }

@@ -121,11 +121,11 @@ impl Shadow<'_> {
                 self.defined
             }
             Kind::GetIndexed(vars) => {
-                let stored = b.emit(Kind::GetIndexed(twins(vars)), &inst.args, 1)[0];
+                let stored = b.get_indexed(twins(vars), inst.args[0]);
                 self.greatest(&[stored, self.of(inst.args[0])])
             }
             Kind::SetIndexed(vars) => {
-                b.emit(Kind::SetIndexed(twins(vars)), &[inst.args[0], self.of(inst.args[1])], 0);
+                b.set_indexed(twins(vars), inst.args[0], self.of(inst.args[1]));
                 self.defined
             }
             Kind::Effect(ref effect, _) if is_watched(effect) => return self.watch(inst),

@@ -7,7 +7,7 @@ use super::Translator;
 use super::num::{Num, ULONG};
 use super::pointer::{Place, Pointer};
 use super::values::{As, Val};
-use crate::ir::{Access, Effect, Field, Kind, Rule, Space, Value, Var};
+use crate::ir::{Access, Effect, Field, Rule, Space, Value, Var};
 use crate::ops;
 
 impl Translator<'_> {
@@ -67,7 +67,7 @@ impl Translator<'_> {
                 }
                 let get = |word| match index {
                     None if word < vars.len => b.get(Var(vars.first + word)),
-                    _ => b.emit(Kind::GetIndexed(vars), &[self.word_index(index, word)], 1)[0],
+                    _ => b.get_indexed(vars, self.word_index(index, word)),
                 };
                 let words: Vec<_> = (offset..offset.saturating_add(count)).map(get).collect();
                 if !(self.checked() && self.is_incoming_attribute(pointer)) {
@@ -97,7 +97,7 @@ impl Translator<'_> {
                 for (word, &value) in (offset..=u32::MAX).zip(words) {
                     match index {
                         None if word < vars.len => b.set(Var(vars.first + word), value),
-                        _ => _ = b.emit(Kind::SetIndexed(vars), &[self.word_index(index, word), value], 0),
+                        _ => b.set_indexed(vars, self.word_index(index, word), value),
                     }
                 }
             }

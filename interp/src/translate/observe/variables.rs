@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spirv::{Op, StorageClass};
 use spvray_module::{Declaration, Form, Id, Instruction};
 
-use crate::ir::{Kind, Var};
+use crate::ir::Var;
 use crate::record::{Holder, Probe, Symbol, VariableKind};
 use crate::translate::Translator;
 use crate::translate::pointer::{Place, Pointer};
@@ -88,7 +88,7 @@ impl<'a> Translator<'a> {
         let Place::Local { vars, offset, index, built_in: None } = place else { return };
         let (b, words) = (self.b, offset.min(vars.len)..offset.saturating_add(shape.size / 4).min(vars.len));
         let read = |word: u32| match index {
-            Some(index) => b.emit(Kind::GetIndexed(vars), &[self.saturating_offset(index, self.uint(word), 1)], 1)[0],
+            Some(index) => b.get_indexed(vars, self.saturating_offset(index, self.uint(word), 1)),
             None => b.get(Var(vars.first + word)),
         };
         let operands: Vec<_> = [index.unwrap_or(b.constant(0))].into_iter().chain(words.clone().map(read)).collect();
