@@ -31,10 +31,10 @@ fn the_ball_does_not_fill_its_box() -> Result<()> {
     Ok(())
 }
 
-fn a_launch_larger_than_the_picture_is_caught() -> Result<()> {
-    let error = scene().set("steps[0].size", [66, 65]).run().unwrap_err();
+fn a_buffer_that_is_too_short_is_caught() -> Result<()> {
+    let error = scene().set("buffers.Params.size", 16).run().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Finding);
-    assert_eq!((error.findings()[0].kind.as_str(), error.findings()[0].count), ("image-range", 65));
+    assert_eq!(error.findings()[0].kind, "buffer-range");
     Ok(())
 }
 
@@ -42,5 +42,5 @@ fn main() -> Result<()> {
     glass_reflects_more_towards_grazing_angles()?;
     the_zenith_is_deep_blue()?;
     the_ball_does_not_fill_its_box()?;
-    a_launch_larger_than_the_picture_is_caught()
+    a_buffer_that_is_too_short_is_caught()
 }

@@ -99,3 +99,15 @@ fn amberscript_runs_but_has_no_keys() -> Result<()> {
     assert_says(Job::from_file(&path).set("subgroup_size", 4).run(), "AmberScript has no keys");
     Ok(())
 }
+
+#[test]
+fn a_record_has_the_rays_of_the_job_and_not_of_its_small_tests() -> spvray::Result<()> {
+    let job = Job::from_file(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/shaders/scene.toml"));
+    let (middle, corner) = (job.explain([32, 32, 0])?, job.explain([0, 0, 0])?);
+    // The middle ray runs down the z axis to a unit ball.
+    let ([ray], true) = (&middle.rays[..], middle.complete && middle.findings.is_empty()) else { panic!("{middle}") };
+    approx::assert_relative_eq!(ray.origin[2] + ray.hit.unwrap().t * ray.direction[2], 1.0, epsilon = 1e-5);
+    assert_eq!(corner.rays[0].hit, None);
+    assert!(corner.to_string().contains("miss shader `sky`") && corner.json().contains(r#""launch_id":[0,0,0]"#));
+    Ok(())
+}
