@@ -1,4 +1,4 @@
-//! The library, small tests, `init` and the schema. Expected values are worked out by hand from the shaders.
+//! The library and small tests. Expected values are calculated from the shaders.
 #![cfg(feature = "glsl")]
 
 mod calls;
@@ -18,7 +18,9 @@ trait WithSource {
 impl WithSource for Job {
     fn source(self, name: &str, stage: &str, code: &str) -> Self {
         let source = glsl(code);
-        self.set(&format!("shaders.{name}"), serde_json::json!({ "stage": stage, "source": source }))
+        // A harness of ours must break no rule, however slight.
+        self.checks(spvray::Checks::All)
+            .set(&format!("shaders.{name}"), serde_json::json!({ "stage": stage, "source": source }))
     }
 }
 

@@ -95,14 +95,18 @@ pub fn tracer(slots: &Slots, payload: Option<Payload>) -> Result<Tracer> {
             rows.store(e, row, ty, value, offset);
         }
     });
-    let (on_triangle, on_box) = (recorder(slots, &interface, true)?, recorder(slots, &interface, false)?);
+    let carried = payload.map_or(vector(UINT, 1), |(shape, ..)| shape);
+    let recorder = |triangles| recorder(slots, &interface, &carried, triangles);
+    let (on_triangle, on_box) = (recorder(true)?, recorder(false)?);
     let shader = shader(e, "trace", ExecutionModel::RayGenerationKHR, main)?;
     Ok(Tracer { raygen: Harness { shader, interface }, on_triangle, on_box })
 }
 
-fn recorder(slots: &Slots, interface: &Interface, triangles: bool) -> Result<Shader> {
+fn recorder(slots: &Slots, interface: &Interface, payload: &Shape, triangles: bool) -> Result<Shader> {
     let (mut e, model) = (Editor::for_ray_tracing(), ExecutionModel::ClosestHitKHR);
     let (rows, main) = (Rows::declare(&mut e, model, slots, interface), e.id());
+    let payload = e.type_like(payload);
+    e.global(StorageClass::IncomingRayPayloadKHR, payload, "payload");
     e.procedure(main, "main", |e| {
         let row = rows.row(e);
         let store = |e: &mut Editor, name, value| {

@@ -59,6 +59,11 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
         e.call(finish);
     });
     copy::execution_modes(&mut e, shader, main);
+    if model == ExecutionModel::AnyHitKHR {
+        // The ray of `rays::shooter` carries this, and it must be declared.
+        let uint = e.scalar(Scalar::Uint(32));
+        e.global(spirv::StorageClass::IncomingRayPayloadKHR, uint, "unused");
+    }
     if model == ExecutionModel::GLCompute {
         e.put(Section::Entry, Op::ExecutionMode, &[main, ExecutionMode::LocalSize as Word, 1, 1, 1]);
     }
