@@ -1,4 +1,4 @@
-//! Expectations against bytes made by hand.
+//! Expectations against literal bytes.
 
 use std::sync::Arc;
 

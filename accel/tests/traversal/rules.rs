@@ -1,4 +1,4 @@
-//! Single rules of the Ray Traversal chapter, on scenes small enough to work out by hand.
+//! Single rules of the Ray Traversal chapter, on scenes small enough to calculate.
 
 use spvray_accel::{Culled, MAX_CROSSINGS, instance_flags, ray_flags::*};
 

@@ -1,4 +1,4 @@
-//! Each texel holds its own number, and expected values are worked out by hand from the specification's formulas.
+//! Each texel holds its own number, and expected values are calculated from the specification's formulas.
 
 use spirv::Dim::{self, Dim1D, Dim2D, Dim3D, DimCube};
 use spvray_job::{AddressMode, BorderColor, CompareOp, Dimension, Filter, Format, Image, Sampler};
