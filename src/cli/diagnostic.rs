@@ -1,7 +1,7 @@
 //! Errors and findings, in the manner of a compiler. The text has colours, which printing strips where they cannot show.
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use spvray_interp::{Finding, Remark};
+use spvray_interp::{Finding, Printed, Remark};
 use spvray_module::Location;
 use spvray_scenes::{Error, Place};
 
@@ -12,6 +12,11 @@ const MAX_CHAIN: usize = 8;
 
 fn render(group: Group) -> String {
     Renderer::styled().render(&[group])
+}
+
+/// What a shader printed, after its launch ID.
+pub fn printed(printed: &Printed) -> String {
+    format!("[{}] {}", launch_id(printed.launch_id), printed.text.trim_end_matches('\n'))
 }
 
 /// A diagnostic without its colours.

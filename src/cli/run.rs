@@ -30,9 +30,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let job = spvray_scenes::load(&arguments.job)?;
     let run = execute(&job, &arguments.flags, arguments.out.is_some())?;
-    for printed in run.outcome.printed.iter().filter(|_| !as_json) {
-        say(format_args!("[{}] {}", diagnostic::launch_id(printed.launch_id), printed.text.trim_end_matches('\n')));
-    }
+    run.outcome.printed.iter().filter(|_| !as_json).map(diagnostic::printed).for_each(say);
     diagnostic::problems(&run).into_iter().for_each(warn);
     let mut written = match &arguments.out {
         // Half a picture must not replace a whole one.

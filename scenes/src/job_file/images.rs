@@ -168,7 +168,7 @@ fn blank(node: Node, format: Format, dimension: Dimension) -> Result<Image> {
     Ok(Image { name: String::new(), format, dimension, extent, layers, mip_levels: 1, bytes: Vec::new() })
 }
 
-fn widest_format(declared: Option<ImageType>) -> Format {
+pub fn widest_format(declared: Option<ImageType>) -> Format {
     match declared.map(|it| it.component) {
         Some(Scalar::Int(_)) => Format::R32G32B32A32_SINT,
         Some(Scalar::Uint(_)) => Format::R32G32B32A32_UINT,

@@ -33,11 +33,12 @@ use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Table};
 use spvray_module::Shape;
 
 pub use self::edit::{Edit, Part, parts_of};
+pub(crate) use self::images::widest_format;
 use self::node::{Document, Names, Node};
 use self::scope::Scope;
 pub use self::shaders::STAGES;
 use self::shaders::Shaders;
-pub(crate) use self::shaders::{Declared, declarations};
+pub(crate) use self::shaders::{CALLEES, Declared, HIT_STAGES, declarations};
 pub(crate) use self::types::{merge, runtime_array};
 use crate::harness::{Interface, Slots};
 use crate::value::FrameCounter;

@@ -8,11 +8,11 @@ use spvray_job::{Data, Group, GroupHandle, GroupShaders, Handle, Pipeline, Shade
 use spvray_module::Shape;
 
 use super::node::Node;
+use super::shaders::HIT_STAGES;
 use super::{Loader, buffers, types};
 use crate::{Result, suggest};
 
 const REGIONS: [&str; 4] = ["raygen", "miss", "hit", "callable"];
-const HIT_STAGES: [&str; 3] = ["closest_hit", "any_hit", "intersection"];
 /// The greatest `maxRayRecursionDepth` that devices commonly offer.
 const DEEPEST: u32 = 31;
 

@@ -24,6 +24,10 @@ pub const STAGES: [(&str, ExecutionModel); 8] = [
     ("fragment", ExecutionModel::Fragment),
 ];
 
+pub const HIT_STAGES: [&str; 3] = ["closest_hit", "any_hit", "intersection"];
+/// The stages that other shaders start, and no dispatch does.
+pub const CALLEES: [&str; 5] = ["miss", "closest_hit", "any_hit", "intersection", "callable"];
+
 const NO_STAGE: &str = "none";
 
 const VERSIONS: [(&str, (u8, u8)); 7] = [

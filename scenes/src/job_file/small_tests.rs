@@ -11,7 +11,7 @@ use spvray_module::Packing;
 
 use super::node::Node;
 use super::pipelines::Record;
-use super::shaders::Declared;
+use super::shaders::{CALLEES, Declared};
 use super::{Loader, SmallTest};
 use crate::harness::{Callee, Harness, Interface, rays, subject};
 use crate::value::HostShapes;
@@ -33,7 +33,6 @@ pub const KEYS: [&str; 13] = [
     "repeat",
 ];
 
-const ALONE: [&str; 5] = ["any_hit", "closest_hit", "intersection", "miss", "callable"];
 /// Each has its own copy of a module.
 const MAX_SMALL_TESTS: usize = 1 << 12;
 
@@ -90,7 +89,7 @@ impl<'a> Loader<'a> {
 
     fn stage_alone(&self, node: Node) -> Result<Shader> {
         let name = node.string()?;
-        let all = || self.shaders.0.iter().filter(|shader| ALONE.contains(&shader.stage));
+        let all = || self.shaders.0.iter().filter(|shader| CALLEES.contains(&shader.stage));
         let what = "any-hit, closest-hit, intersection, miss or callable shader";
         let unknown = || node.error(suggest::unknown(what, name, all().map(|shader| shader.name)));
         all()

@@ -16,11 +16,10 @@ use spirv::{ExecutionMode, StorageClass};
 use self::resources::Resources;
 use self::shaders::Entry;
 use crate::Result;
-use crate::job_file::{VERSION, merge};
+use crate::job_file::{CALLEES, VERSION, merge};
 
 /// The width and height of launches and pictures.
 const SIDE: u32 = 256;
-const CALLEES: [&str; 5] = ["miss", "closest_hit", "any_hit", "intersection", "callable"];
 
 /// The text of a job file for the current folder.
 pub fn job_file(paths: &[PathBuf], include: &[PathBuf]) -> Result<String> {
@@ -78,7 +77,7 @@ fn step(head: &str, entries: &[&Entry], resources: &mut Resources) -> String {
     lines.join("\n")
 }
 
-/// Enough to cover a picture, or one row of it if the workgroup is flat and no image is written.
+/// Enough to cover a picture, or one row of it if no image is written.
 fn workgroups(entry: &Entry) -> String {
     let mode = entry.shader.module.execution_modes(&entry.shader.entry, ExecutionMode::LocalSize).next();
     let side = |axis: usize| mode.and_then(|mode| mode.word(2 + axis).ok()).unwrap_or(1).max(1);

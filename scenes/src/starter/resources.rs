@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use spirv::Dim;
 use spvray_job::Format;
-use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Scalar, Slot};
+use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Slot};
 
 use super::guess::{self, CAMERA, MESH, SPARE};
 use super::shaders::Entry;
 use super::tables::HitGroup;
 use super::{Names, SIDE};
-use crate::job_file::{Declared, merge, runtime_array};
+use crate::job_file::{Declared, merge, runtime_array, widest_format};
 
 const BOX: &str = "stand_in_box";
 /// The descriptors in an array of no stated length, and the most in any.
@@ -128,11 +128,7 @@ fn buffer(declared: &[&Declared]) -> String {
 }
 
 fn texel_buffer(image: ImageType) -> String {
-    let format = Format::from_spirv(image.format).unwrap_or(match image.component {
-        Scalar::Int(_) => Format::R32G32B32A32_SINT,
-        Scalar::Uint(_) => Format::R32G32B32A32_UINT,
-        _ => Format::R32G32B32A32_SFLOAT,
-    });
+    let format = Format::from_spirv(image.format).unwrap_or(widest_format(Some(image)));
     format!("format = \"{format}\"\nlength = {}", SIDE * SIDE)
 }
 

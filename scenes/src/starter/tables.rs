@@ -4,9 +4,8 @@ use spirv::{Op, StorageClass};
 
 use super::shaders::Entry;
 use super::{Names, guess};
-use crate::job_file::merge;
+use crate::job_file::{HIT_STAGES, merge};
 
-const HIT_STAGES: [&str; 3] = ["closest_hit", "any_hit", "intersection"];
 /// The operands of a trace that are its offset into the hit table, and its index into the miss table.
 const SBT_OFFSET: usize = 3;
 const MISS_INDEX: usize = 5;

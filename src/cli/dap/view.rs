@@ -199,6 +199,5 @@ fn source(session: &Session, index: usize) -> Json {
 
 pub fn source_text(session: &Session, arguments: &Json) -> Answer<Json> {
     let listing = &session.listings.all[listing(session, &arguments["sourceReference"])?];
-    let text = listing.text().ok_or_else(|| format!("{} is neither in the module nor on disk", listing.name))?;
-    Ok(json!({ "content": text }))
+    Ok(json!({ "content": listing.require_text()? }))
 }

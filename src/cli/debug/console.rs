@@ -203,7 +203,7 @@ impl Console {
             }),
         };
         let listing = &session.listings.all[first.listing];
-        let text = listing.text().ok_or_else(|| format!("{} is neither in the module nor on disk", listing.name))?;
+        let text = listing.require_text()?;
         let shown = (1..).zip(text.lines()).skip(first.line as usize - 1).take(LISTED_LINES as usize);
         let mark = |line| if here == (Place { line, ..first }) { '>' } else { ' ' };
         let lines =

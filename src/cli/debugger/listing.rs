@@ -118,6 +118,10 @@ impl Listing {
         self.text.get_or_init(read).as_deref()
     }
 
+    pub fn require_text(&self) -> Answer<&str> {
+        self.text().ok_or_else(|| format!("{} is neither in the module nor on disk", self.name))
+    }
+
     pub fn has_code(&self) -> bool {
         !self.code.is_empty()
     }

@@ -176,9 +176,7 @@ impl Case {
 
     /// What its shaders printed.
     fn printed(&self) -> impl Iterator<Item = String> {
-        self.run.iter().flat_map(|run| &run.outcome.printed).map(|printed| {
-            format!("[{}] {}", diagnostic::launch_id(printed.launch_id), printed.text.trim_end_matches('\n'))
-        })
+        self.run.iter().flat_map(|run| &run.outcome.printed).map(diagnostic::printed)
     }
 
     fn print(&self) {
