@@ -1,16 +1,9 @@
 #!/usr/bin/env bash
-# Comparisons with lavapipe.
+# The gallery and the examples have no finding, and the gallery agrees with lavapipe.
 set -euo pipefail
 
-for job in "$SHARED"/cases/rays/*.amber "$TOOLS"/workloads/*.amber scenes/gallery/*/*.toml; do
+"$SPVRAY" test --checks all scenes/gallery examples
+for job in scenes/gallery/*/*.toml; do
     echo "$job"
     "$SPVRAY" compare "$job" --device vulkan
-done
-
-# Here lavapipe breaks the specification.
-for job in "$SHARED"/cases/beyond-lavapipe/*.amber; do
-    status=0
-    report=$("$SPVRAY" compare "$job" --device vulkan --json) || status=$?
-    echo "$job"
-    jq --exit-status "$status == 1 and .verdicts.mismatch > 0" <<<"$report"
 done

@@ -2,8 +2,7 @@
 # The shared cases, on the CPU.
 set -euo pipefail
 
-"$SPVRAY" test --checks all "$SHARED"/{cases/rays,cases/beyond-lavapipe,modules} "$SHARED"/cases/faults/*.good.amber \
-    scenes/gallery examples
+"$SPVRAY" test --checks all "$SHARED"/{cases/rays,cases/beyond-lavapipe,modules} "$SHARED"/cases/faults/*.good.amber
 "$SPVRAY" test "$TOOLS/workloads"
 cargo test --workspace --test cli -- --ignored modules::
 
