@@ -1,6 +1,8 @@
 //! Jobs on whatever Vulkan device there is. With none they are skipped, unless `SPVRAY_REQUIRE_VULKAN` is set.
 
-use std::io::{Write, stderr};
+#[path = "../../tests/common/vulkan.rs"]
+mod vulkan;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,25 +10,13 @@ use spvray_job::{Data, GroupHandle, Job, Resource, Step, Table};
 use spvray_oracle::vulkan::{Device, Error, Outcome, RunOptions};
 use spvray_scenes::amber;
 
+use self::vulkan::{has_vulkan, or_skip};
+
 const DESCRIPTORS: &str = include_str!("scripts/descriptors.amber");
 const RAYS: &str = include_str!("scripts/rays.amber");
 
 fn parse(script: &str) -> Job {
     amber::parse(Path::new("test.amber"), script).unwrap_or_else(|error| panic!("{error}"))
-}
-
-/// `None` if the test is to be skipped, for want of Vulkan or of a feature.
-fn or_skip<T>(result: Result<T, Error>) -> Option<T> {
-    match result {
-        Err(error @ (Error::Unavailable(_) | Error::Lacks { .. }))
-            if std::env::var_os("SPVRAY_REQUIRE_VULKAN").is_none() =>
-        {
-            // The test harness would capture `eprintln!`.
-            _ = writeln!(stderr(), "skipped {}: {error}", std::thread::current().name().unwrap_or_default());
-            None
-        }
-        result => Some(result.unwrap_or_else(|error| panic!("{error}"))),
-    }
 }
 
 fn try_run(job: &Job, options: &RunOptions) -> Result<Outcome, Error> {
@@ -111,7 +101,7 @@ fn a_job_that_would_misuse_the_driver_is_refused() {
 
 #[test]
 fn work_past_the_time_limit_is_abandoned() {
-    if or_skip(Device::open(None)).is_some() {
+    if has_vulkan() {
         // Even an empty launch takes some time, so it is enough that one submission of the many is not instant.
         let job = parse(&DESCRIPTORS.replace("REPEAT 3", "REPEAT 10000"));
         assert!(matches!(try_run(&job, &RunOptions { time_limit: Duration::ZERO }), Err(Error::Timeout { .. })));

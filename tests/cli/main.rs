@@ -14,6 +14,8 @@ mod oracle;
 mod saved;
 mod schema;
 mod test_command;
+#[path = "../common/vulkan.rs"]
+mod vulkan;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@
 use std::fs;
 
 use crate::cases::{self, Case, Form, Jobs};
+use crate::vulkan::has_vulkan;
 
 macro_rules! topics {
     ($($topic:ident),*) => {
@@ -24,18 +25,12 @@ fn check(topic: &str) {
 
     let portable: Vec<_> = cases.into_iter().filter(|case| case.label != "ours").collect();
     if !has_vulkan() {
-        return eprintln!("skipped: there is no Vulkan device to confirm the {topic}");
+        return;
     }
     let jobs = Jobs::write(&portable, Form::Legal);
     let (status, text) = jobs.test(&["--device=vulkan"]);
     assert_eq!(status, 0, "{text}");
     portable.iter().filter(|case| case.label == "samples").for_each(|case| compare(&jobs, case));
-}
-
-fn has_vulkan() -> bool {
-    let found = spvray_oracle::vulkan::Device::open(None);
-    assert!(found.is_ok() || std::env::var_os("SPVRAY_REQUIRE_VULKAN").is_none(), "{:?}", found.err());
-    found.is_ok()
 }
 
 /// Filter weights need only have 8 bits. With texels from 0 to 1, each of four axes may then be off by 1/256.

@@ -6,3 +6,5 @@ mod faults;
 mod inspect;
 mod language;
 mod support;
+#[path = "../common/vulkan.rs"]
+mod vulkan;

@@ -3,20 +3,9 @@
 mod mutants;
 mod programs;
 
-use std::io::{Write, stderr};
-
 use serde_json::json;
-use spvray_oracle::vulkan::Device;
 
 use crate::{Folder, paint};
-
-fn has_vulkan() -> bool {
-    let Err(error) = Device::open(None) else { return true };
-    assert!(std::env::var_os("SPVRAY_REQUIRE_VULKAN").is_none(), "{error}");
-    // The test harness would capture `eprintln!`.
-    _ = writeln!(stderr(), "skipped {}: {error}", std::thread::current().name().unwrap_or_default());
-    false
-}
 
 /// A job whose one invocation writes floats to `results.all`, with a triangle that has an edge along x = 0.
 fn computing(body: &str, steps: usize) -> Folder {

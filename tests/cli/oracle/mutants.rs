@@ -2,8 +2,8 @@
 //!
 //! Each line of `mutants.txt` has a scene, a file, some text in it, and what replaces that.
 
-use super::has_vulkan;
 use crate::Folder;
+use crate::vulkan::has_vulkan;
 
 /// The gallery at about a quarter of its width and height.
 fn gallery() -> Folder {

@@ -7,8 +7,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
-use super::has_vulkan;
 use crate::Folder;
+use crate::vulkan::has_vulkan;
 
 /// `U`, `F` and `B` stand for an expression of type uint, float and bool, and `S` for some statements.
 const UINTS: &str = "(U + U)|(U - U)|(U * U)|(U ^ U)|(U & U)|(~U)|(U << (U & 31u))|(U >> (U & 31u))|(U / (U % 9u + 1u))\
