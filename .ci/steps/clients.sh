@@ -16,5 +16,5 @@ lcov --rc lcov_branch_coverage=1 --summary "$TOOLS/lcov.info"
 
 python3 -m venv "$TOOLS/python"
 "$TOOLS/python/bin/pip" install --quiet check-jsonschema
-find benches examples fuzz scenes/gallery tests/scenes -name '*.toml' \
+find benches examples fuzz scenes/gallery tests/scenes tests/release/jobs -name '*.toml' ! -name broken.toml \
     -exec "$TOOLS/python/bin/check-jsonschema" --schemafile docs/job.schema.json {} +

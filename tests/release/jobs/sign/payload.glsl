@@ -1,0 +1,4 @@
+struct Payload {
+    vec3 colour;
+    float distance;
+};
