@@ -1,6 +1,7 @@
 //! What is done with one input.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use spvray_interp::{Checks, Machine, Options, Region, unsupported};
 use spvray_job::{Job, Shader};
@@ -20,7 +21,7 @@ pub fn run(target: Target, job: &Path, file: &Path) -> std::result::Result<(), S
             Target::Modules => lower(file).map(|()| &[Checks::Off, Checks::On, Checks::All])?,
             Target::Jobs | Target::Meshes => &[Checks::All],
         };
-        let job = spvray_scenes::load(job).map_err(|error| error.message)?;
+        let job = Arc::new(spvray_scenes::load(job).map_err(|error| error.message)?);
         levels.iter().try_for_each(|&checks| run_briefly(&job, checks))
     };
     attempt().map_err(|refusal| refusal.to_string().rsplit(": ").next().unwrap_or_default().into())
@@ -28,7 +29,7 @@ pub fn run(target: Target, job: &Path, file: &Path) -> std::result::Result<(), S
 
 /// A module by itself, since a job may refuse it before it is lowered.
 fn lower(file: &Path) -> Result<()> {
-    let module = std::sync::Arc::new(Module::read("module", &std::fs::read(file)?)?);
+    let module = Arc::new(Module::read("module", &std::fs::read(file)?)?);
     for entry in module.entry_points() {
         let (module, entry) = (module.clone(), entry.clone());
         let shader = Shader { name: "shader".into(), module, entry, specialization: Default::default() };
@@ -37,7 +38,7 @@ fn lower(file: &Path) -> Result<()> {
     Ok(())
 }
 
-fn run_briefly(job: &Job, checks: Checks) -> Result<()> {
+fn run_briefly(job: &Arc<Job>, checks: Checks) -> Result<()> {
     if job.resources().map(|resource| job.initial_bytes(resource).len()).sum::<usize>() > MAX_BYTES
         || job.steps.len() > 100 * MAX_STEPS
     {
@@ -46,10 +47,13 @@ fn run_briefly(job: &Job, checks: Checks) -> Result<()> {
     let is_small = |machine: &Machine| machine.invocation_counts().iter().all(|&count| count <= MAX_INVOCATIONS);
     let options =
         Options { checks, threads: 1, step_budget: 20_000, coverage: checks == Checks::On, ..Options::default() };
-    let mut machine = Machine::new(job, &options)?;
+    let mut machine = Machine::new(job.clone(), &options)?;
     if !is_small(&machine) {
         // A crop skips expectations, so only large launches get one.
-        machine = Machine::new(job, &Options { region: Some(Region { origin: [100, 100], size: [8, 8] }), ..options })?;
+        machine = Machine::new(
+            job.clone(),
+            &Options { region: Some(Region { origin: [100, 100], size: [8, 8] }), ..options },
+        )?;
     }
     if !is_small(&machine) {
         return Err("too large to run".into());

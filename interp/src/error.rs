@@ -11,6 +11,8 @@ pub enum Error {
     Dispatch { place: String, cause: String },
     #[error("`{name}` is over the limit of {limit} primitives")]
     TooManyPrimitives { name: String, limit: usize },
+    #[error("the run was cancelled")]
+    Cancelled,
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

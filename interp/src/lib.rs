@@ -1,45 +1,50 @@
 //! The engine: from SPIR-V modules to bytecode to results, 64 invocations at a time.
 //!
-//! A shader's path through this crate:
+//! Its folders are layers, and each imports only those before it:
 //!
-//! 1. `translate` turns its SPIR-V into the flat, scalar form of `ir`.
-//! 2. `passes` optimise that, add checks if they were asked for, and emit a `program`.
-//! 3. `dispatch` cuts a launch into waves, and `exec` runs each: `ops` for arithmetic, effects for the rest.
+//! 1. `code` is what a shader becomes: a flat, scalar form to optimise, and a program to run.
+//! 2. `lower` takes SPIR-V there, and adds checks and probes if they were asked for.
+//! 3. `bind` ties a job to memory and scenes, and cuts each launch into tasks.
 //! 4. `check` holds the rules that shaders and scenes can break, and gathers the findings.
-//!
-//! `record` and `vary` run the same engine on programs lowered for them: to watch an invocation, and to replay it under
-//! the freedoms that a GPU has.
+//! 5. `tape` is what is written down about invocations that are watched.
+//! 6. `exec` runs a wave: `code::ops` for arithmetic, effects for the rest.
+//! 7. `run` takes a job's steps, and spreads waves over threads.
+//! 8. `explain` tells what one invocation did, and `replay` runs invocations again under the freedoms that a GPU has.
+//!    Neither knows the other. They are public as [`record`] and [`vary`].
 //!
 //! Start at [`Machine`]. This crate opens no file and prints nothing.
 
+mod bind;
 mod check;
-mod descriptor;
-mod dispatch;
+mod code;
 mod error;
 mod exec;
-mod grid;
-mod ir;
-mod lanes;
-mod launch;
-mod machine;
-pub mod math;
-mod memory;
-mod ops;
-mod options;
-mod passes;
-mod print;
-mod program;
-pub mod record;
-mod scene;
-pub mod support;
-pub mod texture;
-mod translate;
-pub mod vary;
+mod explain;
+mod lower;
+mod replay;
+mod run;
+mod tape;
 
-pub use check::{Finding, FindingKind, Remark};
-pub use dispatch::{DispatchStats, Progress};
+pub use bind::cancellation::Cancellation;
+pub use bind::options::{Options, Region};
+pub use bind::texture;
+pub use check::{Finding, Remark};
+pub use code::finding_kind::{Checks, FindingKind};
+pub use code::math;
+pub use code::print::Printed;
 pub use error::{Error, Result};
-pub use machine::{Machine, Outcome, run, unsupported};
-pub use options::{Checks, Options, Region};
-pub use print::Printed;
-pub use support::stage_name;
+pub use lower::support::{self, stage_name};
+pub use lower::unsupported;
+pub use run::dispatch::Progress;
+pub use run::machine::{Machine, run};
+pub use run::outcome::{DispatchStats, Outcome};
+
+/// The record of one invocation, and the coverage of all.
+pub mod record {
+    pub use crate::explain::*;
+}
+
+/// Replays under the freedoms that the specification grants.
+pub mod vary {
+    pub use crate::replay::*;
+}

@@ -1,6 +1,7 @@
 //! Runs a job where the flags say, and sums up how it went.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use spvray_interp::{Checks, DispatchStats, Finding, FindingKind, Machine, Options, Outcome};
@@ -28,12 +29,12 @@ pub fn engine_error(error: spvray_interp::Error) -> Error {
     }
 }
 
-pub fn execute(job: &Job, flags: &Flags, keep_outputs: bool) -> Result<Run> {
+pub fn execute(job: &Arc<Job>, flags: &Flags, keep_outputs: bool) -> Result<Run> {
     let expected = job.expected_findings.iter().map(|name| name.parse().map_err(Error::new)).collect::<Result<_>>()?;
     if let Device::Vulkan(selector) = &flags.device {
         return on_vulkan(job, flags, selector.as_deref());
     }
-    let mut machine = Machine::new(job, &flags.options()).map_err(engine_error)?;
+    let mut machine = Machine::new(job.clone(), &flags.options()).map_err(engine_error)?;
     let invocations = machine.invocation_counts().iter().sum();
     if flags.region.is_some() && invocations == 0 {
         return Err(Error::new("the region lies outside every launch"));
@@ -48,13 +49,14 @@ pub fn execute(job: &Job, flags: &Flags, keep_outputs: bool) -> Result<Run> {
 }
 
 /// A device makes no findings, so none are expected of it.
-fn on_vulkan(job: &Job, flags: &Flags, selector: Option<&str>) -> Result<Run> {
+fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<Run> {
     if flags.region.is_some() {
         return Err(Error::new("a Vulkan device cannot run a region of a launch"));
     }
     let device = vulkan::Device::open(selector).map_err(Error::new)?;
     // The interpreter refuses a missing binding, where a driver might crash.
-    let machine = Machine::new(job, &Options { checks: Checks::Off, ..flags.options() }).map_err(engine_error)?;
+    let machine =
+        Machine::new(job.clone(), &Options { checks: Checks::Off, ..flags.options() }).map_err(engine_error)?;
     let bar = (!flags.quiet).then(|| Bar::new(job.dispatches().count() as u64));
     let options = vulkan::RunOptions { time_limit: Duration::from_secs(flags.time_limit.into()) };
     let progress = |_: &vulkan::Snapshot| {

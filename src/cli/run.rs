@@ -1,6 +1,7 @@
 //! `spvray run`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use spvray_scenes::Result;
 
@@ -28,7 +29,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
-    let job = spvray_scenes::load(&arguments.job)?;
+    let job = Arc::new(spvray_scenes::load(&arguments.job)?);
     let run = execute(&job, &arguments.flags, arguments.out.is_some())?;
     run.outcome.printed.iter().filter(|_| !as_json).map(diagnostic::printed).for_each(say);
     diagnostic::problems(&run).into_iter().for_each(warn);

@@ -24,12 +24,8 @@ pub struct Outputs {
 pub(crate) type Contents = BTreeMap<Resource, Vec<u8>>;
 
 /// Takes every step of a job, once `prepare` has had the machine.
-pub(crate) fn execute<'j>(
-    job: &'j spvray_job::Job,
-    options: &Options,
-    prepare: impl FnOnce(&mut Machine),
-) -> Result<Machine<'j>> {
-    let mut machine = Machine::new(job, options).map_err(Error::of_engine)?;
+pub(crate) fn execute(job: &spvray_job::Job, options: &Options, prepare: impl FnOnce(&mut Machine)) -> Result<Machine> {
+    let mut machine = Machine::new(job.clone().into(), options).map_err(Error::of_engine)?;
     prepare(&mut machine);
     job.steps.iter().try_for_each(|step| machine.step(step, &|_| {})).map_err(Error::of_engine)?;
     Ok(machine)

@@ -48,7 +48,9 @@ pub struct Ray {
 impl Record {
     pub(crate) fn new(job: &spvray_job::Job, options: &Options, launch_id: [u32; 3]) -> Result<Self> {
         let target = Target { launch_id, dispatch: None, stepping: false };
-        let record = Machine::new(job, options).and_then(|it| it.record(target, &|_| {})).map_err(Error::of_engine)?;
+        let record = Machine::new(job.clone().into(), options)
+            .and_then(|it| it.record(target, &|_| {}))
+            .map_err(Error::of_engine)?;
         Ok(Self {
             rays: record.paths().map(Ray::new).collect(),
             findings: subject::distinct_findings(&record).map(Finding::new).collect(),

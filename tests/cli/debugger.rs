@@ -28,7 +28,7 @@ fn a_recorded_invocation_writes_the_bits_of_the_full_run() {
     let mut random = Pcg32::seed_from_u64(6);
     for scene in ["cornell", "foliage", "occlusion", "shapes", "textured"] {
         let job = spvray_scenes::load(&project(&format!("scenes/gallery/{scene}/{scene}.toml"))).unwrap();
-        let mut full = Machine::new(&job, &Options::default()).unwrap();
+        let mut full = Machine::new(job.clone().into(), &Options::default()).unwrap();
         job.steps.iter().for_each(|step| full.step(step, &|_| {}).unwrap());
         let [width, height, _] = job.images.first().unwrap().extent;
         for _ in 0..8 {
@@ -36,7 +36,7 @@ fn a_recorded_invocation_writes_the_bits_of_the_full_run() {
             // Earlier frames are needed only at this pixel.
             let options = Options { region: Some(Region { origin, size: [1, 1] }), ..Options::default() };
             let target = Target { launch_id: [origin[0], origin[1], 0], dispatch: None, stepping: random.random() };
-            let record = Machine::new(&job, &options).unwrap().record(target, &|_| {}).unwrap();
+            let record = Machine::new(job.clone().into(), &options).unwrap().record(target, &|_| {}).unwrap();
             let mut compared = 0;
             for event in record.events() {
                 let What::Write(write) = &event.what else { continue };

@@ -1,6 +1,7 @@
 //! The same bits and the same findings, however a job is run.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use spvray_interp::{Checks, FindingKind, Options, Region, run};
 
@@ -11,7 +12,7 @@ const WAYS: [(usize, bool, Checks); 4] =
     [(1, true, Checks::Off), (3, false, Checks::Off), (2, false, Checks::On), (5, true, Checks::All)];
 
 fn gives_the_same_bits(path: &str, region: Option<Region>) {
-    let job = spvray_scenes::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    let job = Arc::new(spvray_scenes::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap());
     let [first, others @ ..] = WAYS.map(|(threads, simd, checks)| {
         let (outcome, outputs) =
             run(&job, &Options { threads, simd, checks, region, ..Options::default() }, &|_| {}).unwrap();
@@ -62,7 +63,7 @@ fn findings_do_not_depend_on_the_number_of_threads() {
     let job = "version = 1\nshaders.s = 'faulty.rgen.spv'\nbuffers.B.length = 20000
         steps = [{ dispatch = 's', size = [200, 100] }]";
     let folder = Folder::new().with_shader("faulty.rgen", faulty).with("job.toml", job);
-    let job = spvray_scenes::load(&folder.path("job.toml")).unwrap();
+    let job = Arc::new(spvray_scenes::load(&folder.path("job.toml")).unwrap());
     let [first, others @ ..] = [1, 2, 3, 16].map(|threads| {
         run(&job, &Options { threads, checks: Checks::All, ..Options::default() }, &|_| {}).unwrap().0.findings
     });

@@ -3,9 +3,9 @@
 use spvray_job::{Handle, Job, Shader};
 use spvray_module::{Line, Location};
 
-use super::FindingKind;
-use crate::ir::SiteId;
-use crate::memory::Owner;
+use crate::bind::cells::Owner;
+use crate::code::finding_kind::FindingKind;
+use crate::code::site::{At, Spot};
 
 /// One cause of undefined behaviour, however many invocations met it.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,20 +35,6 @@ pub struct Finding {
 pub struct Remark {
     pub label: String,
     pub at: Location,
-}
-
-/// An instruction of a shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct At {
-    pub shader: Handle<Shader>,
-    pub instruction: u32,
-}
-
-/// One inlined copy of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Spot {
-    pub shader: Handle<Shader>,
-    pub site: SiteId,
 }
 
 /// What makes two sightings of one kind the same finding.
@@ -89,16 +75,10 @@ impl Note {
     }
 }
 
-impl At {
-    pub fn locate(self, job: &Job) -> Location {
-        job.shaders[self.shader].module.locate(self.instruction)
-    }
-
+impl Key {
     /// All the instructions of a source line count as one place.
-    pub fn key(self, job: &Job) -> Key {
-        job.shaders[self.shader]
-            .module
-            .line(self.instruction)
-            .map_or(Key::Instruction(self), |line| Key::Line(self.shader, line))
+    pub fn of_line(job: &Job, at: At) -> Self {
+        let line = job.shaders[at.shader].module.line(at.instruction);
+        line.map_or(Self::Instruction(at), |line| Self::Line(at.shader, line))
     }
 }

@@ -4,10 +4,12 @@ use spirv::Dim;
 use spvray_job::{Descriptor, Dimension, Format, GroupHandle, Handle, Image, Resource, Shader};
 use spvray_module::{ImageType, Scalar, Type};
 
-use super::{At, FindingKind, Key, Note, Sighting, Spot};
-use crate::ir::{Effect, Space};
-use crate::launch::{Launch, Record, Records};
-use crate::memory::Owner;
+use super::{Key, Note, Sighting};
+use crate::bind::cells::Owner;
+use crate::bind::launch::{Launch, Record, Records};
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::{Effect, Space};
+use crate::code::site::{At, Spot};
 
 pub fn faults(launch: &Launch) -> Vec<(Sighting, usize)> {
     let mut faults = Vec::new();
@@ -72,7 +74,7 @@ fn short_records(launch: &Launch, records: &Records) -> Option<(Sighting, usize)
 
 /// The images and texel buffers that are not what a shader declares.
 fn images(launch: &Launch, shader: Handle<Shader>, faults: &mut Vec<(Sighting, usize)>) {
-    let job = launch.prepared.job;
+    let job = &launch.prepared.job;
     for variable in launch.prepared.program(shader).signature.variables.iter().filter(|variable| variable.used) {
         let (Some(slot), Some(Type::Image(ty) | Type::SampledImage(ty))) =
             (variable.slot, job.shaders[shader].module.ty(variable.ty))

@@ -7,9 +7,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{FindingKind, Key, Note, Sighting, Spot, Tally};
-use crate::launch::Launch;
-use crate::memory::Owner;
+use super::{Key, Note, Sighting, Tally};
+use crate::bind::cells::Owner;
+use crate::bind::launch::Launch;
+use crate::code::finding_kind::FindingKind;
+use crate::code::site::Spot;
 
 /// The accesses of one instruction of one wave to one piece of memory.
 pub struct Accesses {

@@ -4,8 +4,9 @@ use glam::DMat3;
 use spvray_job::instance_flags::{FORCE_NO_OPAQUE, FORCE_OPAQUE};
 use spvray_job::{BottomLevel, Job, Primitives, TopLevel, Transform};
 
-use super::{FindingKind, Key, Note, Sighting};
-use crate::scene::{aabb, vertex};
+use super::{Key, Note, Sighting};
+use crate::bind::scene::{aabb, vertex};
+use crate::code::finding_kind::FindingKind;
 
 const INACTIVE: &str = "Vulkan, Inactive Primitives and Instances";
 

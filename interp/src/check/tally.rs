@@ -4,18 +4,21 @@ use std::collections::HashMap;
 
 use spirv::{ExecutionModel, Op};
 
-use super::{At, Finding, FindingKind, Key, Remark, Sighting, Spot};
-use crate::machine::Prepared;
-use crate::stage_name;
+use super::{Finding, Key, Remark, Sighting};
+use crate::bind::prepared::Prepared;
+use crate::code::finding_kind::FindingKind;
+use crate::code::site::{At, Spot};
+use crate::lower::support::stage_name;
 
 const MAX_LAUNCH_IDS: usize = 16;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally {
     entries: Vec<Entry>,
     positions: HashMap<(FindingKind, Key), usize>,
 }
 
+#[derive(Clone)]
 struct Entry {
     sighting: Sighting,
     dispatch: Option<usize>,
@@ -66,7 +69,7 @@ impl Tally {
 
 impl Entry {
     fn finding(&self, prepared: &Prepared) -> Finding {
-        let (job, Sighting { kind, note, stack, .. }) = (prepared.job, self.sighting.clone());
+        let (job, Sighting { kind, note, stack, .. }) = (&prepared.job, self.sighting.clone());
         let mut places = stack.iter().rev().flat_map(|&spot| inlined_places(prepared, spot));
         let at = places.next();
         let link = |at: At| {

@@ -7,12 +7,14 @@ use spvray_job::{Descriptor, Resource};
 
 use super::frame::Frame;
 use super::{Call, Wave};
-use crate::check::{Key, Note, Spot};
-use crate::ir::{Access, Atomic, Effect, Space};
-use crate::lanes::{Mask, Register};
-use crate::memory::{Owner, Window};
-use crate::program::Action;
-use crate::{Checks, FindingKind, descriptor};
+use crate::bind::cells::{Owner, Window};
+use crate::check::{Key, Note};
+use crate::code::descriptor;
+use crate::code::finding_kind::{Checks, FindingKind};
+use crate::code::ir::{Access, Atomic, Effect, Space};
+use crate::code::lanes::{Mask, Register};
+use crate::code::program::Action;
+use crate::code::site::Spot;
 
 /// Lanes whose accesses are within one window, and where in its cells each starts.
 struct Reach<'w> {
@@ -177,7 +179,7 @@ impl<'a> Wave<'a> {
                 .such_that(|lane| !(self.possible_subgroup(lane) & (running - lanes - self.watch.muted)).is_empty());
             self.remark(
                 FindingKind::NonUniformIndex,
-                launch.prepared.at(spot).key(launch.prepared.job),
+                Key::of_line(&launch.prepared.job, launch.prepared.at(spot)),
                 spot,
                 divergent,
                 |_| {

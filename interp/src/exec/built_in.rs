@@ -5,12 +5,12 @@ use spvray_accel::{Hit, Ray, Tlas};
 
 use super::frame::Frame;
 use super::{Call, Wave};
-use crate::FindingKind;
-use crate::check::Note;
-use crate::ir::Property;
-use crate::lanes::{Mask, Reg, Register};
-use crate::ops::TRUE;
-use crate::program::Action;
+use crate::check::{Key, Note};
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::Property;
+use crate::code::lanes::{Mask, Reg, Register};
+use crate::code::ops::TRUE;
+use crate::code::program::Action;
 
 /// Writes one property for each lane of `mask`. `source` gives a lane's ray, its hit, and the scene if it has one.
 #[inline(always)]
@@ -130,7 +130,7 @@ impl<'a> Wave<'a> {
             };
             self.remark(
                 FindingKind::VertexPositions,
-                prepared.at(spot).key(prepared.job),
+                Key::of_line(&prepared.job, prepared.at(spot)),
                 spot,
                 mask.such_that(|lane| !traversal.rays.hits[lane].triangle),
                 note,

@@ -4,11 +4,10 @@ use std::ops::{Index, IndexMut};
 
 use spvray_job::{Handle, Shader};
 
-use super::query::Queries;
-use crate::check::Spot;
-use crate::ir::SiteId;
-use crate::lanes::{Mask, Reg, Register};
-use crate::program::Program;
+use super::query_state::Queries;
+use crate::code::lanes::{Mask, Reg, Register};
+use crate::code::program::Program;
+use crate::code::site::{SiteId, Spot};
 
 pub struct Frame<'a> {
     pub shader: Handle<Shader>,

@@ -5,13 +5,13 @@ use spvray_module::ImageType;
 
 use super::Wave;
 use super::frame::Frame;
-use crate::FindingKind;
+use crate::bind::cells::Window;
+use crate::bind::texture::{Lod, Lookup, Texels, View};
 use crate::check::{Key, Note, host};
-use crate::ir::ImageOp;
-use crate::lanes::Mask;
-use crate::memory::Window;
-use crate::program::Action;
-use crate::texture::{Lod, Lookup, Texels, View};
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::ImageOp;
+use crate::code::lanes::Mask;
+use crate::code::program::Action;
 
 struct Bound<'a> {
     view: View,

@@ -9,6 +9,8 @@ mod built_in;
 mod frame;
 mod image;
 mod query;
+mod query_state;
+mod ray_state;
 mod rays;
 pub mod record;
 mod report;
@@ -29,18 +31,21 @@ use self::trace::Traversal;
 use self::transfer::Words;
 pub use self::worker::Worker;
 use self::worker::Workgroup;
-use crate::Checks;
-use crate::check::Spot;
-use crate::grid::Invocations;
-use crate::ir::Effect;
-use crate::lanes::{Mask, Register};
-use crate::launch::{Launch, Region};
-use crate::ops;
-use crate::passes::Purpose;
-use crate::program::{Action, Block, End, Step};
+use crate::bind::grid::Invocations;
+use crate::bind::launch::{Launch, Region};
+use crate::code::finding_kind::Checks;
+use crate::code::ir::Effect;
+use crate::code::lanes::{Mask, Register};
+use crate::code::ops;
+use crate::code::program::{Action, Block, End, Step};
+use crate::code::site::Spot;
+use crate::lower::context::Purpose;
 
-/// The step budget has run out.
+/// The step budget has run out, the record is full, or the run is cancelled.
 pub struct Halt;
+
+/// How many steps a wave takes between two looks at the cancellation flag: well under a millisecond's worth.
+const CHECKPOINT_STEPS: u64 = 1 << 16;
 
 type Flow<T = ()> = Result<T, Halt>;
 
@@ -50,6 +55,8 @@ pub struct Wave<'a> {
     checked: bool,
     invocations: Invocations,
     steps: u64,
+    /// The count of steps beyond which the wave next asks whether it may go on.
+    checkpoint: u64,
     /// Each lane's count of clock readings and rays.
     clock: Register,
     /// The traces and calls in progress, outermost first.
@@ -88,6 +95,7 @@ impl<'a> Wave<'a> {
             checked: launch.prepared.options.checks != Checks::Off,
             invocations: Invocations::default(),
             steps: 0,
+            checkpoint: 0,
             clock: Register::ZERO,
             stack: Vec::new(),
             frame_registers: 0,
@@ -124,7 +132,6 @@ impl<'a> Wave<'a> {
 
     /// Runs until every lane has left the shader or waits at a barrier.
     fn resume(&mut self, frame: &mut Frame<'a>, call: &mut Call<'_, 'a>) -> Flow {
-        let budget = self.launch.prepared.options.step_budget;
         while let Some((index, mask)) = frame.next_block() {
             let block = &frame.program.blocks[index as usize];
             let mask = self.block(frame, block, mask, call)?;
@@ -144,12 +151,27 @@ impl<'a> Wave<'a> {
                 &End::Barrier(to) => frame.park(to, mask),
                 End::Exit => {}
             }
-            // Stopping at a back edge lets the finding name the loop. Without one, recursion is to blame.
             self.steps += block.cost;
-            if self.steps > budget && !mask.is_empty() && (frame.goes_back_from(index) || self.steps / 2 > budget) {
-                return Err(self.out_of_steps(frame.spot(block.site), mask));
+            if self.steps > self.checkpoint {
+                self.pass_checkpoint(frame, index, mask)?;
             }
         }
+        Ok(())
+    }
+
+    /// Halts if the run is cancelled or the budget is spent. The lanes of `mask` have just left the block `index`.
+    #[cold]
+    fn pass_checkpoint(&mut self, frame: &Frame, index: u32, mask: Mask) -> Flow {
+        let (prepared, site) = (self.launch.prepared, frame.program.blocks[index as usize].site);
+        if prepared.cancellation.is_cancelled() {
+            return Err(Halt);
+        }
+        // Stopping at a back edge lets the finding name the loop. Without one, recursion is to blame.
+        let budget = prepared.options.step_budget;
+        if self.steps > budget && !mask.is_empty() && (frame.goes_back_from(index) || self.steps / 2 > budget) {
+            return Err(self.out_of_steps(frame.spot(site), mask));
+        }
+        self.checkpoint = budget.min(self.steps.saturating_add(CHECKPOINT_STEPS));
         Ok(())
     }
 

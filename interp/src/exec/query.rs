@@ -1,76 +1,17 @@
-//! Ray queries, and the states in which each operation on them is defined.
-
-use spvray_accel::Hit;
+//! The operations on ray queries.
 
 use super::Wave;
 use super::built_in::write_property;
 use super::frame::Frame;
-use super::rays::{RayArgs, Rays, Rules};
-use crate::FindingKind;
+use super::query_state::Queries;
+use super::ray_state::Rays;
+use super::rays::{RayArgs, Rules};
 use crate::check::Note;
-use crate::ir::{Property, QueryOp};
-use crate::lanes::{Mask, Register};
-use crate::program::Action;
-
-/// One query variable, in every lane.
-#[derive(Default)]
-pub struct Queries<'a> {
-    pub rays: Rays<'a>,
-    initialised: Mask,
-    /// The last Proceed returned true.
-    at_candidate: Mask,
-    /// The last Proceed returned false.
-    done: Mask,
-    /// A fault was reported since the query was initialised, so any more are its consequences.
-    spoilt: Mask,
-}
-
-impl Queries<'_> {
-    fn committed(&self, lane: usize) -> Option<&Hit> {
-        self.rays.cursors[lane].committed()
-    }
-
-    /// The lanes of `mask` in which `op` is defined.
-    fn allows(&self, op: QueryOp, mask: Mask) -> Mask {
-        use Property::*;
-        let (started, candidates) = (mask & self.initialised, mask & self.at_candidate);
-        let triangles = || candidates.such_that(|lane| self.rays.hits[lane].triangle);
-        match op {
-            QueryOp::Declare | QueryOp::Initialize => mask,
-            QueryOp::Proceed | QueryOp::Terminate => started - self.done,
-            QueryOp::Confirm => triangles(),
-            QueryOp::Generate | QueryOp::Get { property: AabbOpaque, .. } => candidates - triangles(),
-            QueryOp::Get { property: RayTMin | RayFlags | WorldRayOrigin | WorldRayDirection, .. }
-            | QueryOp::Get { property: Type, committed: true } => started,
-            QueryOp::Get { property: T | Barycentrics | FrontFace | TriangleVertexPositions, committed: false } => {
-                triangles()
-            }
-            QueryOp::Get { committed: false, .. } => candidates,
-            QueryOp::Get { property: Barycentrics | FrontFace | TriangleVertexPositions, .. } => {
-                started.such_that(|lane| self.committed(lane).is_some_and(|hit| hit.triangle))
-            }
-            QueryOp::Get { .. } => started.such_that(|lane| self.committed(lane).is_some()),
-        }
-    }
-
-    fn misuse(&self, op: QueryOp, lane: usize) -> Note {
-        let (what, committed) = match op {
-            QueryOp::Get { property, committed: true } => (format!("the committed {property:?} is read"), true),
-            QueryOp::Get { property, .. } => (format!("the candidate's {property:?} is read"), false),
-            _ => (format!("{op:?} is called"), false),
-        };
-        let state = match () {
-            _ if !self.initialised.has(lane) => "the query was never initialised",
-            _ if committed && self.committed(lane).is_none() => "nothing was hit",
-            _ if committed => "the hit is no triangle",
-            _ if self.done.has(lane) => "Proceed has already returned false",
-            _ if !self.at_candidate.has(lane) => "Proceed has not been called yet",
-            _ if self.rays.hits[lane].triangle => "the candidate is a triangle",
-            _ => "the candidate is a box",
-        };
-        Note::new("SPV_KHR_ray_query, Ray Query Instructions", format!("{what}, but {state}"))
-    }
-}
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::{Property, QueryOp};
+use crate::code::lanes::{Mask, Register};
+use crate::code::ops::TRUE;
+use crate::code::program::Action;
 
 impl<'a> Wave<'a> {
     pub(super) fn query(&mut self, frame: &mut Frame<'a>, action: &Action, op: QueryOp, mask: Mask) {
@@ -127,7 +68,7 @@ impl<'a> Wave<'a> {
             QueryOp::Proceed => {
                 let found = self.advance(rays, lanes);
                 (query.at_candidate, query.done) = ((query.at_candidate - lanes) | found, query.done | (lanes - found));
-                frame[action.results[0]].fill_masked(crate::ops::TRUE, found);
+                frame[action.results[0]].fill_masked(TRUE, found);
             }
             QueryOp::Terminate => lanes.for_each(|lane| rays.cursors[lane].end()),
             QueryOp::Confirm => lanes.for_each(|lane| _ = rays.cursors[lane].commit(rays.hits[lane])),

@@ -1,40 +1,20 @@
 //! A wave's rays on their way through their scenes. Traces and ray queries share this.
 
-use spvray_accel::{Cursor, Hit, Ray, Tlas, advance_wave};
+use spvray_accel::{Ray, advance_wave};
 use spvray_job::Descriptor;
 
 use super::Wave;
 use super::frame::Frame;
-use super::vary::Plan;
+use super::ray_state::Rays;
 use crate::check::{Note, ray};
-use crate::lanes::{LANES, Mask, Reg};
-use crate::program::Action;
-use crate::{FindingKind, descriptor};
+use crate::code::descriptor;
+use crate::code::finding_kind::FindingKind;
+use crate::code::lanes::{Mask, Reg};
+use crate::code::program::Action;
 
 /// What a ray, and each candidate that it meets, counts for in the step budget.
 const RAY_COST: u64 = 64;
 const CANDIDATE_COST: u64 = 16;
-
-pub struct Rays<'a> {
-    pub cursors: [Cursor; LANES],
-    /// `None` for a null structure.
-    pub scenes: [Option<&'a Tlas>; LANES],
-    /// Each lane's candidate.
-    pub hits: [Hit; LANES],
-    /// In a replay, the candidates of the rays that vary.
-    pub plan: Plan,
-}
-
-impl Default for Rays<'_> {
-    fn default() -> Self {
-        Self {
-            cursors: std::array::from_fn(|_| Cursor::default()),
-            scenes: [None; LANES],
-            hits: [Hit::default(); LANES],
-            plan: Plan::default(),
-        }
-    }
-}
 
 /// The registers that describe new rays.
 pub struct RayArgs<'r> {

@@ -2,15 +2,17 @@
 
 use super::frame::Frame;
 use super::{Halt, Wave};
-use crate::check::origin::{self, STAND_IN};
+use crate::bind::cells::Owner;
 use crate::check::race::{Accesses, Manner, Touch};
-use crate::check::{Key, Note, Sighting, Spot};
-use crate::ir::Rule;
-use crate::lanes::{Mask, Register};
-use crate::memory::Owner;
-use crate::print::Template;
-use crate::program::{Action, Watched};
-use crate::{FindingKind, Printed};
+use crate::check::{Key, Note, Sighting, undefined};
+use crate::code::finding_kind::{Checks, FindingKind};
+use crate::code::ir::Rule;
+use crate::code::lanes::{Mask, Register};
+use crate::code::origin::{self, STAND_IN};
+use crate::code::print::{Printed, Template};
+use crate::code::program::{Action, Watched};
+use crate::code::site::Spot;
+use crate::tape::coverage::Reached;
 
 /// The most that one wave keeps.
 const MAX_PRINTED_BYTES: usize = 1 << 17;
@@ -29,7 +31,7 @@ pub struct Report {
     pub accesses_cut: bool,
     /// The first epoch in which one of the workgroup may have synchronised with another workgroup.
     pub synchronised_in: Option<u32>,
-    pub reached: crate::record::Reached,
+    pub reached: Reached,
 }
 
 impl Report {
@@ -84,7 +86,7 @@ impl<'a> Wave<'a> {
     pub(super) fn fault(&mut self, kind: FindingKind, spot: Spot, lanes: Mask, note: impl FnOnce(usize) -> Note) {
         if !lanes.is_empty() {
             let prepared = self.launch.prepared;
-            self.fault_of(kind, prepared.at(spot).key(prepared.job), spot, lanes, note);
+            self.fault_of(kind, Key::of_line(&prepared.job, prepared.at(spot)), spot, lanes, note);
         }
     }
 
@@ -120,7 +122,7 @@ impl<'a> Wave<'a> {
         let sighting = || {
             let mut note = note(first);
             if let Some(origin) = nan {
-                note = note.related(origin::NAN_MADE, self.launch.prepared.origins.place(origin));
+                note = note.related(undefined::NAN_MADE, self.launch.prepared.origins.place(origin));
             }
             Sighting { kind, key, note, stack: [&self.stack[..], &[spot]].concat() }
         };
@@ -153,13 +155,13 @@ impl<'a> Wave<'a> {
     fn consume(&mut self, origins: &Register, spot: Spot, action: &Action, marked: Mask) {
         let prepared = self.launch.prepared;
         for (origin, lanes) in origins.groups(self.level, marked) {
-            let note = |_| prepared.origins.note(origin, action.effect.consumer());
+            let note = |_| undefined::note(&prepared.origins, origin, action.effect.consumer());
             if origin == STAND_IN {
                 self.watch.muted |= lanes;
             } else if !origin::is_nan(origin) {
                 self.fault_of(
                     FindingKind::UndefinedValue,
-                    prepared.origins.place(origin).key(prepared.job),
+                    Key::of_line(&prepared.job, prepared.origins.place(origin)),
                     spot,
                     lanes,
                     note,
@@ -167,7 +169,7 @@ impl<'a> Wave<'a> {
             } else if action.effect.is_output() {
                 self.remark(
                     FindingKind::NanOutput,
-                    prepared.origins.place(origin).key(prepared.job),
+                    Key::of_line(&prepared.job, prepared.origins.place(origin)),
                     spot,
                     lanes,
                     note,
@@ -249,7 +251,7 @@ impl<'a> Wave<'a> {
         };
         // The conformance suite itself reports a triangle's kinds, so every driver takes them.
         let (loose, prepared) = (beyond.such_that(|lane| matches!(kinds[lane], 0xFE | 0xFF)), self.launch.prepared);
-        self.remark(FindingKind::LooseHitKind, prepared.at(spot).key(prepared.job), spot, loose, note);
+        self.remark(FindingKind::LooseHitKind, Key::of_line(&prepared.job, prepared.at(spot)), spot, loose, note);
         self.fault(FindingKind::HitKind, spot, beyond - loose, note);
     }
 
@@ -289,7 +291,7 @@ impl<'a> Wave<'a> {
             Owner::Resource(resource) => self.launch.writable.contains(&resource),
             _ => owner == Owner::Workgroup,
         };
-        self.launch.prepared.options.checks == crate::Checks::All
+        self.launch.prepared.options.checks == Checks::All
             && self.launch.prepared.reports(FindingKind::DataRace)
             && shared()
     }

@@ -4,10 +4,10 @@ use spirv::ExecutionModel;
 
 use super::Wave;
 use super::frame::Frame;
-use crate::ir::Scan;
-use crate::lanes::Mask;
-use crate::ops::Op;
-use crate::program::Action;
+use crate::code::ir::Scan;
+use crate::code::lanes::Mask;
+use crate::code::ops::Op;
+use crate::code::program::Action;
 
 impl Wave<'_> {
     pub(super) fn subgroup_size(&self) -> usize {

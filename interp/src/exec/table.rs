@@ -4,10 +4,12 @@ use spirv::ExecutionModel::{self, *};
 use spvray_job::{GroupShaders, Handle, Shader, pipeline_flags};
 
 use super::Wave;
-use crate::check::{Key, Note, Spot};
-use crate::lanes::{Mask, Register};
-use crate::launch::{Record, Region};
-use crate::{FindingKind, stage_name};
+use crate::bind::launch::{Record, Region};
+use crate::check::{Key, Note};
+use crate::code::finding_kind::FindingKind;
+use crate::code::lanes::{Mask, Register};
+use crate::code::site::Spot;
+use crate::lower::support::stage_name;
 
 /// What a record is wanted for.
 #[derive(Clone, Copy)]

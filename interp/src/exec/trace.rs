@@ -8,16 +8,19 @@ use spvray_accel::ray_flags::SKIP_CLOSEST_HIT;
 use spvray_job::{Handle, Shader};
 
 use super::frame::Frame;
-use super::rays::{RayArgs, Rays, Rules};
+use super::ray_state::Rays;
+use super::rays::{RayArgs, Rules};
 use super::table::Wanted;
 use super::transfer::Words;
 use super::{Call, Flow, Wave};
-use crate::FindingKind;
-use crate::check::{Declared, Note, Spot};
-use crate::ir::TRACE_ARGS;
-use crate::lanes::{LANES, Mask, Register};
-use crate::ops::TRUE;
-use crate::program::Action;
+use crate::check::Note;
+use crate::code::declared::Declared;
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::TRACE_ARGS;
+use crate::code::lanes::{LANES, Mask, Register};
+use crate::code::ops::TRUE;
+use crate::code::program::Action;
+use crate::code::site::Spot;
 
 const FRONT_FACING: u32 = 0xFE;
 const BACK_FACING: u32 = 0xFF;

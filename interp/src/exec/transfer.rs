@@ -9,13 +9,16 @@ use spvray_job::{Handle, Launch, Resource, Shader, Varying};
 use super::frame::Frame;
 use super::table::Wanted;
 use super::{Call, Flow, Wave};
-use crate::check::origin::STAND_IN;
-use crate::check::{Agreement, At, Declared, Key, Note, Spot};
-use crate::ir::Channel;
-use crate::lanes::{Mask, Reg, Register};
-use crate::memory::Cells;
-use crate::program::Action;
-use crate::{FindingKind, stage_name};
+use crate::bind::cells::Cells;
+use crate::check::{Key, Note};
+use crate::code::declared::{Agreement, Declared};
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::Channel;
+use crate::code::lanes::{Mask, Reg, Register};
+use crate::code::origin::STAND_IN;
+use crate::code::program::Action;
+use crate::code::site::{At, Spot};
+use crate::lower::support::stage_name;
 
 /// The deepest that traces and calls may nest, and the most registers (256 MiB) that their frames may take.
 const MAX_NESTING: usize = 96;
@@ -136,7 +139,7 @@ impl<'a> Wave<'a> {
     /// Compares what was `sent` at `spot` with what `callee` declares.
     pub(super) fn compare_data(&mut self, sent: Option<&Declared>, spot: Spot, callee: Handle<Shader>, lanes: Mask) {
         let Some(sent) = sent.filter(|_| self.checked) else { return };
-        let (job, signature) = (self.launch.prepared.job, &self.launch.prepared.program(callee).signature);
+        let (job, signature) = (&self.launch.prepared.job, &self.launch.prepared.program(callee).signature);
         let received = signature.data.as_deref();
         let agreement = received.map_or(Agreement::Loose, |received| match received.agreement(sent) {
             Agreement::Different if !received.used => Agreement::Loose,
@@ -278,7 +281,7 @@ impl<'a> Wave<'a> {
             return;
         };
         let (job, spot, declaration) = (
-            self.launch.prepared.job,
+            &self.launch.prepared.job,
             frame.spot(action.site),
             At { shader: frame.shader, instruction: read.instruction },
         );
@@ -306,10 +309,10 @@ impl<'a> Wave<'a> {
             };
             match agreement {
                 Some(Agreement::Different) => {
-                    self.fault_of(FindingKind::AttributeMismatch, declaration.key(job), spot, lanes, note)
+                    self.fault_of(FindingKind::AttributeMismatch, Key::of_line(job, declaration), spot, lanes, note)
                 }
                 Some(Agreement::Loose) => {
-                    self.remark(FindingKind::LooseAttribute, declaration.key(job), spot, lanes, note)
+                    self.remark(FindingKind::LooseAttribute, Key::of_line(job, declaration), spot, lanes, note)
                 }
                 _ => {}
             }

@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::transfer::Words;
 use super::{Call, Flow, Report, Wave};
-use crate::grid::Invocations;
-use crate::lanes::Register;
-use crate::launch::{Launch, Region};
-use crate::memory::Cells;
+use crate::bind::cells::{Cells, Owner};
+use crate::bind::grid::Invocations;
+use crate::bind::launch::{Launch, Region};
+use crate::code::lanes::Register;
 
 pub struct Worker<'a> {
     pub(super) launch: &'a Launch<'a>,
@@ -23,7 +23,7 @@ pub struct Workgroup {
 
 impl<'a> Worker<'a> {
     pub fn new(launch: &'a Launch<'a>) -> Self {
-        let zeros = vec![0; launch.size_of(crate::memory::Owner::Workgroup)];
+        let zeros = vec![0; launch.size_of(Owner::Workgroup)];
         let workgroup = Workgroup { memory: Cells::new(&zeros), origins: Cells::new(&zeros) };
         Self { launch, waves: (0..launch.grid.waves_per_task()).map(|_| Wave::new(launch)).collect(), workgroup }
     }
@@ -40,7 +40,7 @@ impl<'a> Worker<'a> {
         self.workgroup.origins.words().iter().zip(unwritten).for_each(|(word, &origin)| word.store(origin, Relaxed));
         for (index, wave) in self.waves.iter_mut().enumerate() {
             wave.invocations = invocations(index);
-            (wave.steps, wave.clock, wave.watch) = Default::default();
+            (wave.steps, wave.checkpoint, wave.clock, wave.watch) = Default::default();
         }
         let mut report = Report { halted: self.take_turns().is_err(), ..Report::default() };
         for wave in &mut self.waves {

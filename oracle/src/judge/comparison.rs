@@ -78,8 +78,8 @@ pub struct Tally {
     pub freedoms: BTreeMap<Freedom, usize>,
 }
 
-pub struct Comparison<'j> {
-    pub reference: Reference<'j>,
+pub struct Comparison {
+    pub reference: Reference,
     pub sheets: BTreeMap<Resource, Sheet>,
     pub max_unstable: f64,
 }
@@ -135,7 +135,7 @@ impl Tally {
     }
 }
 
-impl Comparison<'_> {
+impl Comparison {
     pub fn tally(&self) -> Tally {
         Tally::of(self.sheets.values())
     }

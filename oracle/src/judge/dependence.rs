@@ -1,6 +1,7 @@
 //! Finds the results that depend on a freedom, by running the whole job as GPUs that use only that one.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
@@ -19,13 +20,8 @@ const SEVERITIES: [f32; 4] = [0.0, 0.1, 0.2, 0.3];
 /// "device" value is the furthest that it went. `progress` counts to 100.
 ///
 /// Returns also the freedoms under which a run did not end.
-pub fn dependence<'j>(
-    job: &'j Job,
-    options: &Options,
-    seed: u64,
-    progress: Progress,
-) -> Result<(Comparison<'j>, Freedoms)> {
-    let mut reference = Reference::new(job, options)?;
+pub fn dependence(job: Arc<Job>, options: &Options, seed: u64, progress: Progress) -> Result<(Comparison, Freedoms)> {
+    let mut reference = Reference::new(job.clone(), options)?;
     for step in &job.steps {
         reference.step(step, &|_| {})?;
         reference.settle([]);

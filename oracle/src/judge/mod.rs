@@ -15,6 +15,7 @@ mod seen;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use spvray_interp::vary::{Element, ElementType, Reference, Writer};
 use spvray_interp::{Options, Progress, Result};
@@ -28,25 +29,26 @@ use self::lens::{Lens, padded};
 pub use self::seen::Seen;
 use crate::vulkan::{self, Device, RunOptions, Snapshot};
 
-pub struct Judge<'j> {
-    comparison: Comparison<'j>,
+pub struct Judge {
+    comparison: Comparison,
     inquiry: Inquiry,
-    steps: std::slice::Iter<'j, Step>,
+    /// The index of the job's step that the reference takes next.
+    next_step: usize,
 }
 
-impl<'j> Judge<'j> {
+impl Judge {
     /// `max_unstable` is the share of the elements that may be unstable in a comparison that passes.
-    pub fn new(job: &'j Job, options: &Options, seed: u64, max_unstable: f64) -> Result<Self> {
+    pub fn new(job: Arc<Job>, options: &Options, seed: u64, max_unstable: f64) -> Result<Self> {
         let comparison = Comparison { reference: Reference::new(job, options)?, sheets: BTreeMap::new(), max_unstable };
-        Ok(Self { comparison, inquiry: Inquiry::new(seed), steps: job.steps.iter() })
+        Ok(Self { comparison, inquiry: Inquiry::new(seed), next_step: 0 })
     }
 
-    pub fn reference(&self) -> &Reference<'j> {
+    pub fn reference(&self) -> &Reference {
         &self.comparison.reference
     }
 
     /// Runs the reference to its end, and judges what a device held there.
-    pub fn results(mut self, seen: BTreeMap<Resource, Seen>, progress: Progress) -> Result<Comparison<'j>> {
+    pub fn results(mut self, seen: BTreeMap<Resource, Seen>, progress: Progress) -> Result<Comparison> {
         while self.advance(progress)? {}
         if !self.reference().halted() {
             self.observe(seen)?;
@@ -56,19 +58,14 @@ impl<'j> Judge<'j> {
 
     /// Runs the job on a device, and judges each dispatch by itself. The reference goes first, and the device is not
     /// given a dispatch in which that has a finding: undefined behaviour can crash a driver.
-    pub fn device(
-        mut self,
-        device: &Device,
-        options: &RunOptions,
-        progress: Progress,
-    ) -> vulkan::Result<Comparison<'j>> {
-        let job = self.reference().job();
+    pub fn device(mut self, device: &Device, options: &RunOptions, progress: Progress) -> vulkan::Result<Comparison> {
+        let job = self.reference().job().clone();
         let lead = |judge: &mut Self| {
             judge.advance(progress)?;
             if judge.reference().outcome().findings.is_empty() { Ok(()) } else { Err(vulkan::Error::Stopped) }
         };
         let ran = lead(&mut self).and_then(|()| {
-            device.run(job, options, |snapshot: &Snapshot| {
+            device.run(&job, options, |snapshot: &Snapshot| {
                 let writable = self.reference().writable(snapshot.index as u32);
                 let seen = writable.map(|resource| Ok((resource, snapshot.read(resource)?.into())));
                 self.observe(seen.collect::<vulkan::Result<_>>()?)?;
@@ -93,8 +90,12 @@ impl<'j> Judge<'j> {
 
     /// Runs the reference up to the end of its next dispatch, and tells whether there was one.
     fn advance(&mut self, progress: Progress) -> Result<bool> {
-        for step in self.steps.by_ref().filter(|step| !matches!(step, Step::Expect(_))) {
-            self.comparison.reference.step(step, progress)?;
+        let job = self.reference().job().clone();
+        for step in &job.steps[self.next_step..] {
+            self.next_step += 1;
+            if !matches!(step, Step::Expect(_)) {
+                self.comparison.reference.step(step, progress)?;
+            }
             if matches!(step, Step::Dispatch(_)) {
                 return Ok(true);
             }

@@ -10,7 +10,7 @@ use crate::judge::{Note, Sheet, Tally, Verdict, numbers};
 /// How many elements with each verdict are listed for a resource.
 const LISTED: usize = 50;
 
-impl Report<'_> {
+impl Report {
     pub fn json(&self) -> Value {
         let mut object = counts(&self.comparison.tally());
         object["resources"] = self.sheets().map(|(resource, sheet)| self.resource(resource, sheet)).collect();

@@ -10,8 +10,8 @@ use spvray_job::{Job, Resource};
 
 use crate::judge::{Comparison, Sheet, Tally, Verdict};
 
-pub struct Report<'j> {
-    pub comparison: Comparison<'j>,
+pub struct Report {
+    pub comparison: Comparison,
     /// The job's path.
     pub job: String,
     /// The device or the folder that was judged. `None` if the other values come from variations.
@@ -26,7 +26,7 @@ struct Texel {
     level: u32,
 }
 
-impl Report<'_> {
+impl Report {
     fn job(&self) -> &Job {
         self.comparison.reference.job()
     }

@@ -7,7 +7,7 @@ use spvray_interp::vary::Freedom;
 use super::Report;
 use crate::judge::Verdict;
 
-impl Report<'_> {
+impl Report {
     pub fn page(&self) -> String {
         let reference = &self.comparison.reference;
         let finding = |finding: &Finding| {

@@ -30,7 +30,7 @@ struct Grid {
     ty: ElementType,
 }
 
-impl Report<'_> {
+impl Report {
     /// `None` if a resource makes no picture.
     pub(super) fn picture(&self, resource: Resource, sheet: &Sheet) -> Option<Value> {
         let grid = self.grid(resource, sheet)?;

@@ -8,7 +8,7 @@ use crate::judge::{Note, Tally, Verdict, numbers};
 /// How many elements of a resource are shown.
 const SHOWN: usize = 5;
 
-impl Report<'_> {
+impl Report {
     pub fn text(&self) -> String {
         let (mut lines, mut first) = (Vec::new(), None);
         let shows = |verdict| match verdict {

@@ -3,6 +3,7 @@
 mod dumps;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use spvray_job::Job;
@@ -37,7 +38,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let Arguments { flags, max_unstable, .. } = arguments;
     let job = spvray_scenes::load(&arguments.job)?;
-    let judge = Judge::new(&job, &flags.options(), flags.seed, *max_unstable).map_err(engine_error)?;
+    let judge = Judge::new(job.into(), &flags.options(), flags.seed, *max_unstable).map_err(engine_error)?;
     if judge.reference().outputs().is_empty() {
         return Err(Error::in_file(&arguments.job, "its shaders write nothing that could be compared"));
     }
@@ -71,8 +72,8 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     })
 }
 
-fn against_folder<'j>(judge: Judge<'j>, folder: &Path, path: &Path, bar: &Bar) -> Result<Report<'j>> {
-    let (job, outputs) = (judge.reference().job(), judge.reference().outputs());
+fn against_folder(judge: Judge, folder: &Path, path: &Path, bar: &Bar) -> Result<Report> {
+    let (job, outputs) = (&judge.reference().job().clone(), judge.reference().outputs());
     let seen = dumps::read(job, &outputs, folder)?;
     let absent: Vec<_> = outputs.into_iter().filter(|resource| !seen.contains_key(resource)).collect();
     let comparison = judge.results(seen, &|done| bar.advance(done)).map_err(engine_error)?;
@@ -82,12 +83,7 @@ fn against_folder<'j>(judge: Judge<'j>, folder: &Path, path: &Path, bar: &Bar) -
     Ok(report(comparison, path, Some(folder.display().to_string()), warnings))
 }
 
-fn against_device<'j>(
-    judge: Judge<'j>,
-    selector: Option<&str>,
-    arguments: &Arguments,
-    bar: &Bar,
-) -> Result<Report<'j>> {
+fn against_device(judge: Judge, selector: Option<&str>, arguments: &Arguments, bar: &Bar) -> Result<Report> {
     let device = vulkan::Device::open(selector).map_err(Error::new)?;
     let options = vulkan::RunOptions { time_limit: Duration::from_secs(arguments.flags.time_limit.into()) };
     let comparison = judge.device(&device, &options, &|done| bar.advance(done)).map_err(|error| match error {
@@ -101,15 +97,15 @@ fn against_device<'j>(
 }
 
 /// Finds the outputs of a job that depend on what Vulkan leaves open.
-pub fn vary<'j>(job: &'j Job, path: &Path, flags: &Flags) -> Result<Report<'j>> {
+pub fn vary(job: &Arc<Job>, path: &Path, flags: &Flags) -> Result<Report> {
     let bar = Bar::new(100);
-    let (comparison, endless) =
-        judge::dependence(job, &flags.options(), flags.seed, &|done| bar.advance(done)).map_err(engine_error)?;
+    let (comparison, endless) = judge::dependence(job.clone(), &flags.options(), flags.seed, &|done| bar.advance(done))
+        .map_err(engine_error)?;
     let warnings = endless.iter().map(|freedom| format!("a run ran out of steps under the freedom `{freedom}`"));
     Ok(report(comparison, path, None, warnings.collect()))
 }
 
-fn report<'j>(comparison: Comparison<'j>, path: &Path, against: Option<String>, warnings: Vec<String>) -> Report<'j> {
+fn report(comparison: Comparison, path: &Path, against: Option<String>, warnings: Vec<String>) -> Report {
     Report { comparison, job: path.display().to_string(), against, warnings }
 }
 

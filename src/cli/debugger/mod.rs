@@ -7,6 +7,8 @@ pub mod trap;
 
 use std::collections::BTreeMap;
 
+use std::sync::Arc;
+
 use spvray_interp::record::{Record, StopKind, Timeline};
 use spvray_interp::{Finding, stage_name};
 use spvray_job::Job;
@@ -22,7 +24,7 @@ use super::explain::subject::Subject;
 pub type Answer<T> = Result<T, String>;
 
 pub struct Session {
-    pub job: Job,
+    pub job: Arc<Job>,
     pub record: Record,
     pub timeline: Timeline,
     pub listings: Listings,

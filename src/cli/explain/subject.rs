@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use spvray_interp::record::{MAX_RECORD_BYTES, Record, Target};
 use spvray_interp::{Finding, Machine};
@@ -38,14 +39,14 @@ fn at(text: &str) -> std::result::Result<[u32; 3], &'static str> {
 }
 
 impl Subject {
-    pub fn record(&self, stepping: bool) -> Result<(Job, Record)> {
+    pub fn record(&self, stepping: bool) -> Result<(Arc<Job>, Record)> {
         if self.flags.device != Device::Cpu {
             return Err(Error::new("an invocation can be watched only on the CPU, and not with `--device vulkan`"));
         }
-        let job = spvray_scenes::load(&self.job)?;
+        let job = Arc::new(spvray_scenes::load(&self.job)?);
         let target = Target { launch_id: self.at, dispatch: self.dispatch, stepping };
         let (number, _) = target.dispatch_in(&job).map_err(engine_error)?;
-        let machine = Machine::new(&job, &self.flags.options()).map_err(engine_error)?;
+        let machine = Machine::new(job.clone(), &self.flags.options()).map_err(engine_error)?;
         let bar = Bar::new(machine.invocation_counts()[..number].iter().sum());
         let record = machine.record(target, &|done| bar.advance(done)).map_err(engine_error)?;
         Ok((job, record))

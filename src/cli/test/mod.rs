@@ -8,6 +8,7 @@ mod schedule;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -139,7 +140,8 @@ impl Case {
         let start = Instant::now();
         let (mut blessed, mut pictures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         let mut coverage = lcov::Files::new();
-        let attempt = || spvray_scenes::load(path).and_then(|job| Ok((execute(&job, flags, false)?, job)));
+        let attempt =
+            || spvray_scenes::load(path).map(Arc::new).and_then(|job| Ok((execute(&job, flags, false)?, job)));
         let run = attempt().and_then(|(mut run, mut job)| {
             if let Some(blessings) = blessings {
                 blessed = blessings.write(&job, &run, &mut notes)?;

@@ -13,14 +13,18 @@ use spvray_job::{Handle, Launch as Kind, Shader};
 
 use super::frame::Frame;
 use super::{Call, Flow, Halt, Report, Wave, Worker};
-use crate::FindingKind;
-use crate::check::{At, Sighting, Spot, origin};
-use crate::grid::Invocations;
-use crate::ir::{Effect, ImageOp};
-use crate::lanes::{Mask, Reg};
-use crate::launch::Launch;
-use crate::program::Action;
-use crate::record::{Entry, Reached, Tape, Word, Words};
+use crate::bind::grid::Invocations;
+use crate::bind::launch::Launch;
+use crate::check::Sighting;
+use crate::code::finding_kind::FindingKind;
+use crate::code::ir::{Effect, ImageOp};
+use crate::code::lanes::{Mask, Reg};
+use crate::code::origin;
+use crate::code::program::Action;
+use crate::code::site::{At, Spot};
+use crate::tape::coverage::Reached;
+use crate::tape::entry::{Entry, Tape, Words};
+use crate::tape::past::Word;
 
 #[derive(Default)]
 pub struct Recorder<'a> {
@@ -55,7 +59,7 @@ const UNPOISONED: &str = "one thread records";
 fn company(launch: &Launch, id: [u32; 3]) -> Vec<Invocations> {
     let (grid, prepared) = (&launch.grid, launch.prepared);
     let mut waves: Vec<_> = (0..grid.waves_per_task()).map(|index| grid.wave(grid.task_of(id), index)).collect();
-    let cooperates = launch.pipeline.shaders().into_iter().any(|it| prepared.program(it).signature.cooperates);
+    let cooperates = launch.cooperates();
     if cooperates && matches!(launch.dispatch.launch, Kind::Workgroups(_)) {
         return waves;
     }

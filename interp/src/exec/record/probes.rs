@@ -1,10 +1,12 @@
 //! What happens at a probe.
 
+use crate::code::lanes::Mask;
+use crate::code::probe::{Holder, Probe};
+use crate::code::program::Action;
 use crate::exec::frame::Frame;
 use crate::exec::{Call, Wave};
-use crate::lanes::Mask;
-use crate::program::Action;
-use crate::record::{Counter, Holder, Home, Probe};
+use crate::tape::coverage::Counter;
+use crate::tape::past::Home;
 
 impl<'a> Wave<'a> {
     /// Counts the lanes at a probe for coverage.

@@ -3,17 +3,18 @@
 use spvray_accel::Ray;
 use spvray_job::Descriptor;
 
-use crate::check::At;
-use crate::descriptor;
+use crate::bind::launch::Record;
+use crate::code::descriptor;
+use crate::code::ir::{QueryOp, TRACE_ARGS};
+use crate::code::lanes::Register;
+use crate::code::program::Action;
+use crate::code::site::At;
 use crate::exec::frame::Frame;
-use crate::exec::rays::Rays;
+use crate::exec::ray_state::Rays;
 use crate::exec::table::Wanted;
 use crate::exec::{Call, Wave};
-use crate::ir::{QueryOp, TRACE_ARGS};
-use crate::lanes::Register;
-use crate::launch::Record;
-use crate::program::Action;
-use crate::record::{Entry, Found, Sent, Table, Word};
+use crate::tape::entry::{Entry, Found, Sent, Table, Words};
+use crate::tape::past::Word;
 
 impl<'a> Wave<'a> {
     /// A trace has come to a candidate.
@@ -73,7 +74,7 @@ impl<'a> Wave<'a> {
     }
 
     /// An effect's results, which are undefined if it met a fault.
-    fn results(&self, frame: &Frame, action: &Action) -> crate::record::Words {
+    fn results(&self, frame: &Frame, action: &Action) -> Words {
         let made = action.watched.as_ref().map(|watched| vec![watched.made; action.results.len()]);
         self.recorded_words(frame, &action.results, &made.unwrap_or_default())
     }

@@ -4,14 +4,15 @@ use spirv::StorageClass;
 use spvray_job::{Descriptor, Launch, Resource};
 use spvray_module::{ImageType, Packing, Sequence, Shape, Shapes};
 
+use crate::bind::cells::{Cells, Owner};
+use crate::bind::texture::View;
+use crate::code::ir::{Access, Atomic, Channel, Effect, Space};
+use crate::code::lanes::Mask;
+use crate::code::program::Action;
 use crate::exec::frame::Frame;
 use crate::exec::{Call, Wave};
-use crate::ir::{Access, Atomic, Channel, Effect, Space};
-use crate::lanes::Mask;
-use crate::memory::{Cells, Owner};
-use crate::program::Action;
-use crate::record::{Entry, Span, Stored, Word, span_at, word_at};
-use crate::texture::View;
+use crate::tape::entry::{Entry, Stored};
+use crate::tape::past::{Span, Word, span_at, word_at};
 
 impl<'a> Wave<'a> {
     /// The bytes from a lane's pointer to the end of what it may reach.
@@ -78,7 +79,7 @@ impl<'a> Wave<'a> {
         if access.space == Space::Workgroup || matches!(action.effect, Effect::Atomic(_, Atomic::Load)) {
             return None;
         }
-        let (lane, job) = (self.recorded_lane(), self.launch.prepared.job);
+        let (lane, job) = (self.recorded_lane(), &self.launch.prepared.job);
         let place = self.reached(frame, action, access, lane, call).and_then(|span| match span.owner {
             Owner::Resource(resource) => Some((resource, span.start)),
             _ => None,
@@ -107,7 +108,7 @@ impl<'a> Wave<'a> {
 
     pub(super) fn texel_entry(&self, frame: &Frame, action: &Action, ty: &ImageType) -> Entry {
         let (job, [image, coordinate @ .., level]) =
-            (self.launch.prepared.job, frame.words::<6>(&action.args, self.recorded_lane()));
+            (&self.launch.prepared.job, frame.words::<6>(&action.args, self.recorded_lane()));
         let bound = self.bound(image).and_then(|descriptor| {
             let (view, start) = match *descriptor {
                 Descriptor::Image { image, base_level, .. } => {

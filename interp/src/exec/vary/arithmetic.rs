@@ -7,13 +7,15 @@ use std::f32::consts::{LN_2, PI};
 
 use fearless_simd::dispatch;
 
-use super::super::Wave;
-use super::super::frame::Frame;
-use crate::lanes::{LANES, Mask, Register};
-use crate::math;
-use crate::ops::Op;
-use crate::program::Action;
-use crate::vary::{Draw, Freedom, Habits, scramble};
+use super::habits::{Habits, scramble};
+use crate::code::draw::Draw;
+use crate::code::freedom::Freedom;
+use crate::code::lanes::{LANES, Mask, Register};
+use crate::code::math;
+use crate::code::ops::Op;
+use crate::code::program::Action;
+use crate::exec::Wave;
+use crate::exec::frame::Frame;
 
 /// The bits of a double's significand that a float lacks.
 const EXTRA_BITS: u64 = (1 << 29) - 1;

@@ -5,12 +5,13 @@ use std::sync::MutexGuard;
 
 use spvray_job::{Format, Resource};
 
-use super::super::Wave;
-use super::super::frame::Frame;
-use crate::ir::Access;
-use crate::lanes::{Mask, Reg, Register};
-use crate::memory::{Owner, Window};
-use crate::vary::{ElementType, Overlay, Writer};
+use crate::bind::cells::{Owner, Window};
+use crate::bind::ledger::{ElementType, Writer};
+use crate::bind::overlay::Overlay;
+use crate::code::ir::Access;
+use crate::code::lanes::{Mask, Reg, Register};
+use crate::exec::Wave;
+use crate::exec::frame::Frame;
 
 /// The overlays of a wave's lanes, for one resource.
 pub struct Overlaid<'w> {

@@ -1,6 +1,7 @@
 //! The choices that the lanes of a replay make.
 
 mod arithmetic;
+mod habits;
 mod memory;
 mod rays;
 mod sampling;
@@ -10,11 +11,12 @@ use std::sync::{Arc, Mutex};
 use spvray_job::Primitives;
 
 use self::arithmetic::Arithmetic;
-pub(super) use self::rays::Plan;
+use self::habits::Habits;
 use super::{Wave, Worker};
-use crate::grid::Invocations;
-use crate::lanes::LANES;
-use crate::vary::{Freedom, Freedoms, Habits, Overlay, Variation};
+use crate::bind::grid::Invocations;
+use crate::bind::overlay::Overlay;
+use crate::code::freedom::{Freedom, Freedoms, Variation};
+use crate::code::lanes::LANES;
 
 /// `None` outside a replay.
 #[derive(Default)]

@@ -5,23 +5,16 @@ use glam::{Mat3, Vec3};
 use spvray_accel::ray_flags::TERMINATE_ON_FIRST_HIT;
 use spvray_accel::{Crossing, Culled, Hit, MAX_CROSSINGS, Ray, Tlas};
 
-use super::super::Wave;
-use super::super::rays::Rays;
-use crate::lanes::{LANES, Mask};
-use crate::machine::Prepared;
-use crate::vary::Freedom::{self, CandidateOrder, Duplicates, Edge, Precision, Tie};
-use crate::vary::{Freedoms, Habits, scramble};
+use super::habits::{Habits, scramble};
+use crate::bind::prepared::Prepared;
+use crate::code::freedom::Freedom::{self, CandidateOrder, Duplicates, Edge, Precision, Tie};
+use crate::code::freedom::Freedoms;
+use crate::code::lanes::{LANES, Mask};
+use crate::exec::Wave;
+use crate::exec::ray_state::Rays;
 
 /// What a crossing counts for in the step budget.
 const CROSSING_COST: u64 = 64;
-
-/// What is still ahead of the lanes whose rays vary.
-#[derive(Default)]
-pub struct Plan {
-    lanes: Mask,
-    /// The next candidate is the last.
-    candidates: Vec<Vec<Hit>>,
-}
 
 impl<'a> Wave<'a> {
     /// Plans the rays that have just been started.
@@ -53,32 +46,8 @@ impl<'a> Wave<'a> {
     }
 }
 
-impl Rays<'_> {
-    /// Takes from `mask` the lanes that have a plan, moves them to their next candidates, and returns those with one.
-    #[inline(always)]
-    pub(in crate::exec) fn advance_planned(&mut self, mask: &mut Mask) -> Mask {
-        let planned = *mask & self.plan.lanes;
-        *mask -= planned;
-        planned.such_that(|lane| self.next_planned(lane))
-    }
-
-    #[cold]
-    fn next_planned(&mut self, lane: usize) -> bool {
-        let cursor = &mut self.cursors[lane];
-        while let Some(hit) = self.plan.candidates[lane].pop().filter(|_| !cursor.ended()) {
-            if hit.triangle && hit.opaque {
-                cursor.commit(hit);
-            } else if hit.t <= cursor.t_max() {
-                self.hits[lane] = hit;
-                return true;
-            }
-        }
-        false
-    }
-}
-
 struct Planner<'p> {
-    prepared: &'p Prepared<'p>,
+    prepared: &'p Prepared,
     scene: &'p Tlas,
     habits: &'p Habits,
     ray: &'p Ray,
@@ -87,7 +56,7 @@ struct Planner<'p> {
 }
 
 impl<'p> Planner<'p> {
-    fn new(prepared: &'p Prepared<'p>, scene: &'p Tlas, habits: &'p Habits, ray: &'p Ray) -> Self {
+    fn new(prepared: &'p Prepared, scene: &'p Tlas, habits: &'p Habits, ray: &'p Ray) -> Self {
         let key = ray.origin.iter().chain(&ray.direction).fold(0, |key, part| scramble(key ^ part.to_bits()));
         Self { prepared, scene, habits, ray, key }
     }
@@ -162,7 +131,7 @@ impl<'p> Planner<'p> {
 
     /// A shader may run twice for one primitive, unless that would repeat an any-hit call that its geometry forbids.
     fn may_repeat(&self, hit: &Hit) -> bool {
-        let job = self.prepared.job;
+        let job = &self.prepared.job;
         let top = self.prepared.scenes.iter().position(|scene| std::ptr::eq(scene, self.scene));
         let bottom = top.and_then(|top| (*job.top_levels)[top].instances[hit.instance as usize].bottom_level);
         let forbidden =

@@ -3,10 +3,10 @@
 use spvray_job::Format;
 use spvray_module::Scalar;
 
-use super::super::Wave;
-use crate::math;
-use crate::texture::{Lod, Lookup};
-use crate::vary::Freedom::Filtering;
+use crate::bind::texture::{Lod, Lookup};
+use crate::code::freedom::Freedom::Filtering;
+use crate::code::math;
+use crate::exec::Wave;
 
 impl Wave<'_> {
     /// `sample` carries out a lookup.

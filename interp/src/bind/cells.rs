@@ -1,0 +1,100 @@
+//! Bytes that shaders share. They are relaxed atomics, so a shader's data race is never a Rust data race.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use spvray_job::Resource;
+
+pub struct Cells {
+    words: Box<[AtomicU32]>,
+    len: usize,
+}
+
+impl Clone for Cells {
+    fn clone(&self) -> Self {
+        Self { words: self.words.iter().map(|word| AtomicU32::new(word.load(Relaxed))).collect(), len: self.len }
+    }
+}
+
+impl Cells {
+    pub fn new(bytes: &[u8]) -> Self {
+        let (whole, rest) = bytes.as_chunks::<4>();
+        let last = (!rest.is_empty()).then(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
+        let words = whole.iter().copied().chain(last).map(|word| AtomicU32::new(u32::from_le_bytes(word)));
+        Self { words: words.collect(), len: bytes.len() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn words(&self) -> &[AtomicU32] {
+        &self.words
+    }
+
+    /// The aligned word that holds the byte at `offset`.
+    pub fn word(&self, offset: usize) -> u32 {
+        self.words[offset / 4].load(Relaxed)
+    }
+
+    pub fn to_vec(&self) -> Vec<u8> {
+        let words: Vec<_> = self.words.iter().map(|word| word.load(Relaxed).to_le_bytes()).collect();
+        let mut bytes = words.into_flattened();
+        bytes.truncate(self.len);
+        bytes
+    }
+
+    /// Reads from 1 to 4 bytes, which must be in range.
+    #[inline(always)]
+    pub fn read(&self, offset: usize, size: usize) -> u32 {
+        if size == 4 && offset.is_multiple_of(4) {
+            return self.words[offset / 4].load(Relaxed);
+        }
+        let byte = |at: usize| self.words[at / 4].load(Relaxed) >> (8 * (at % 4)) & 0xFF;
+        (offset..offset + size).rev().fold(0, |value, at| value << 8 | byte(at))
+    }
+
+    /// Writes from 1 to 4 bytes, which must be in range. Their neighbours may be another thread's.
+    #[inline(always)]
+    pub fn write(&self, offset: usize, size: usize, value: u32) {
+        if size == 4 && offset.is_multiple_of(4) {
+            return self.words[offset / 4].store(value, Relaxed);
+        }
+        for (at, byte) in (offset..offset + size).zip(value.to_le_bytes()) {
+            let shift = 8 * (at % 4);
+            let replace = |word: u32| Some(word & !(0xFF << shift) | u32::from(byte) << shift);
+            _ = self.words[at / 4].fetch_update(Relaxed, Relaxed, replace);
+        }
+    }
+
+    pub fn write_bytes(&self, offset: usize, bytes: &[u8]) {
+        for (chunk, at) in bytes.chunks(4).zip((offset..).step_by(4)) {
+            self.write(at, chunk.len(), chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
+        }
+    }
+}
+
+/// A part of some cells that a pointer or a descriptor may reach.
+#[derive(Clone, Copy)]
+pub struct Window<'a> {
+    pub cells: &'a Cells,
+    pub start: usize,
+    pub size: usize,
+    pub owner: Owner,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Owner {
+    Resource(Resource),
+    PushConstants,
+    Workgroup,
+}
+
+impl<'a> Window<'a> {
+    pub fn whole(cells: &'a Cells, owner: Owner) -> Self {
+        Self { cells, start: 0, size: cells.len(), owner }
+    }
+}
+
+/// A byte offset in a resource.
+pub type Place = (Resource, usize);

@@ -1,0 +1,15 @@
+//! A job, tied to memory: its options, its prepared programs and scenes, and each dispatch with what it can reach.
+//!
+//! Nothing here knows about waves.
+
+pub mod cancellation;
+pub mod cells;
+pub mod grid;
+pub mod launch;
+pub mod ledger;
+pub mod memory;
+pub mod options;
+pub mod overlay;
+pub mod prepared;
+pub mod scene;
+pub mod texture;

@@ -1,0 +1,69 @@
+//! What does not change while a job runs: its programs and its scenes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use spvray_accel::Tlas;
+use spvray_job::{Handle, Job, Shader};
+
+use super::cancellation::Cancellation;
+use super::options::Options;
+use crate::Result;
+use crate::code::descriptor::Slots;
+use crate::code::finding_kind::FindingKind;
+use crate::code::origin::Origins;
+use crate::code::program::{Action, Program};
+use crate::code::site::{At, Spot};
+use crate::lower::context::{Lowering, Purpose};
+use crate::lower::lower;
+
+pub struct Prepared {
+    pub job: Arc<Job>,
+    pub options: Options,
+    pub purpose: Purpose,
+    pub level: Level,
+    /// By shader; `None` for one that no dispatch uses.
+    programs: Vec<Option<Program>>,
+    pub scenes: Arc<[Tlas]>,
+    pub origins: Origins,
+    pub slots: Slots,
+    pub cancellation: Cancellation,
+}
+
+impl Prepared {
+    /// Lowers the shaders that some dispatch uses. There are no scenes yet.
+    pub fn new(job: Arc<Job>, options: Options, purpose: Purpose) -> Result<Self> {
+        let used: BTreeSet<_> =
+            job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
+        let mut lowering = Lowering::new(purpose, options.checks, job.subgroup_size);
+        let program = |shader| used.contains(&shader).then(|| lower(&job, shader, &mut lowering)).transpose();
+        let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
+        let level = if options.simd { Level::new() } else { Level::baseline() };
+        let (Lowering { origins, slots, .. }, (scenes, cancellation)) = (lowering, Default::default());
+        Ok(Self { job, options, purpose, level, programs, scenes, origins, slots, cancellation })
+    }
+
+    /// The same job, scenes and cancellation, with the shaders lowered anew.
+    pub fn lowered_for(&self, purpose: Purpose, options: Options) -> Result<Self> {
+        let (scenes, cancellation) = (self.scenes.clone(), self.cancellation.clone());
+        Ok(Self { scenes, cancellation, ..Self::new(self.job.clone(), options, purpose)? })
+    }
+
+    pub fn program(&self, shader: Handle<Shader>) -> &Program {
+        self.programs[shader.index()].as_ref().expect("the shaders of every dispatched pipeline are lowered")
+    }
+
+    /// The effects of every shader that the job runs.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.programs.iter().flatten().flat_map(Program::actions)
+    }
+
+    pub fn at(&self, Spot { shader, site }: Spot) -> At {
+        At { shader, instruction: self.program(shader).sites[site.0 as usize].instruction }
+    }
+
+    pub fn reports(&self, kind: FindingKind) -> bool {
+        kind == FindingKind::StepBudget || kind.level() <= self.options.checks && !self.options.allow.contains(&kind)
+    }
+}

@@ -1,0 +1,102 @@
+//! The kinds of finding. Their names are a promise: scripts and job files use them.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// How much is looked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Checks {
+    Off,
+    /// Undefined behaviour that can change a result.
+    #[default]
+    On,
+    /// Also data races, the origins of NaNs, and breaches of the letter that every known GPU forgives.
+    All,
+}
+
+macro_rules! kinds {
+    ($($level:ident $kind:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum FindingKind {
+            $(#[doc = concat!("`", $name, "`")] $kind),*
+        }
+
+        impl FindingKind {
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $name),*
+                }
+            }
+
+            /// The lowest level of checks at which it is reported.
+            pub fn level(self) -> Checks {
+                match self {
+                    $(Self::$kind => Checks::$level),*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Off StepBudget "step-budget",
+    Off CallDepth "call-depth",
+    On UndefinedValue "undefined-value",
+    On PayloadMismatch "payload-mismatch",
+    On CallableDataMismatch "callable-data-mismatch",
+    On AttributeMismatch "attribute-mismatch",
+    On MissingLocation "missing-location",
+    On ReadOnlyWrite "read-only-write",
+    On TableIndex "table-index",
+    On WrongGroup "wrong-group",
+    On RecursionDepth "recursion-depth",
+    On RayArgument "ray-argument",
+    On RayFlags "ray-flags",
+    On HitKind "hit-kind",
+    On GeneratedT "generated-t",
+    On QueryState "query-state",
+    On VertexPositions "vertex-positions",
+    On BufferRange "buffer-range",
+    On ArrayIndex "array-index",
+    On ImageRange "image-range",
+    On ImageMismatch "image-mismatch",
+    On DescriptorIndex "descriptor-index",
+    On DeviceAddress "device-address",
+    On DivisionByZero "division-by-zero",
+    On DivisionOverflow "division-overflow",
+    On Unreachable "unreachable",
+    On SingularTransform "singular-transform",
+    On InvertedBox "inverted-box",
+    On VertexIndex "vertex-index",
+    On StrayNan "stray-nan",
+    On InstanceFlags "instance-flags",
+    On MisalignedRecord "misaligned-record",
+    On ShortRecord "short-record",
+    All DataRace "data-race",
+    All NonUniformIndex "non-uniform-index",
+    All NanOutput "nan-output",
+    All LoosePayload "loose-payload",
+    All LooseAttribute "loose-attribute",
+    All LooseHitKind "loose-hit-kind",
+    All LooseFormat "loose-format",
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for FindingKind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.name()).collect();
+            format!("`{name}` is not a kind of finding; the kinds are {}", names.join(", "))
+        })
+    }
+}

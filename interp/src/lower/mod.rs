@@ -1,0 +1,34 @@
+//! From SPIR-V to a program: [`translate`] gives the flat form of `ir`, and [`passes`] optimise it and write it down.
+//!
+//! Nothing here knows about launches, so a shader is lowered once, whatever it is later bound to.
+
+pub mod context;
+mod order;
+mod passes;
+pub mod probed;
+pub mod support;
+mod translate;
+
+use spvray_job::{Handle, Job, Shader};
+
+use self::context::{Lowering, Purpose};
+use crate::code::finding_kind::Checks;
+use crate::code::program::Program;
+use crate::{Error, Result};
+
+pub fn lower(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Program> {
+    let shader = &job.shaders[handle];
+    let (body, signature) = translate::translate(shader, handle, lowering)?;
+    Ok(passes::run(body, signature, shader, handle, lowering)?)
+}
+
+/// What keeps a shader from running: all that it declares and spvray lacks, or else the first such instruction.
+pub fn unsupported(shader: &Shader) -> Vec<Error> {
+    let refusals = support::refusals(&shader.module, &shader.entry);
+    if !refusals.is_empty() {
+        return refusals.into_iter().map(Error::from).collect();
+    }
+    let mut job = Job::default();
+    let handle = job.shaders.add(shader.clone());
+    lower(&job, handle, &mut Lowering::new(Purpose::Run, Checks::Off, job.subgroup_size)).err().into_iter().collect()
+}

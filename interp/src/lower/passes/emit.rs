@@ -1,0 +1,123 @@
+//! Writes an optimised body down as a program.
+
+use super::allocate::Allocation;
+use crate::code::ir::{Body, Effect, Flow, Inst, Kind, Label, Value, Var, Watch};
+use crate::code::lanes::Reg;
+use crate::code::ops::{LIVE, LaneOp, MAX_ARGS, Op};
+use crate::code::program::{Action, Block, End, Program, Signature, Step, Watched};
+use crate::code::site::SiteId;
+
+/// What an effect counts for in the step budget, beside a pure operation's 1.
+const EFFECT_COST: u64 = 32;
+
+/// `None` if it needs too many registers.
+pub fn program(body: Body, signature: Signature) -> Option<Program> {
+    let flow = Flow::of(&body);
+    let registers = Allocation::of(&body, &flow)?;
+    let block = |range: &std::ops::Range<usize>| {
+        let mut emitter = Emitter { flow: &flow, registers: &registers, steps: Vec::new(), cost: 8 };
+        let last = &body.insts[range.end - 1];
+        body.insts[range.start + 1..range.end - 1].iter().for_each(|inst| emitter.inst(inst));
+        Block { end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site }
+    };
+    let blocks = flow.blocks.iter().map(block).collect();
+    Some(Program {
+        blocks,
+        register_count: registers.count,
+        constants: registers.constants,
+        sites: body.sites,
+        signature,
+    })
+}
+
+struct Emitter<'a> {
+    flow: &'a Flow,
+    registers: &'a Allocation,
+    steps: Vec<Step>,
+    cost: u64,
+}
+
+impl Emitter<'_> {
+    fn inst(&mut self, inst: &Inst) {
+        let registers = self.registers;
+        let args: Vec<_> = inst.args.iter().map(|&arg| registers.value(arg)).collect();
+        let mut masked: Vec<Value> = Vec::new();
+        let target = |&result: &Value| match registers.is_masked(result) {
+            true => {
+                masked.push(result);
+                Allocation::scratch(masked.len() - 1)
+            }
+            false => registers.value(result),
+        };
+        let results: Vec<_> = inst.results.iter().map(target).collect();
+        match inst.kind {
+            Kind::Pure(op) => self.compute(op, &results, &args),
+            Kind::Get(var) if registers.var(var) == registers.value(inst.results[0]) => return,
+            Kind::Get(var) => self.compute(Op::Copy, &results, &[registers.var(var)]),
+            Kind::Set(var) => self.move_masked(registers.var(var), args[0]),
+            Kind::GetIndexed(vars) => {
+                let array = registers.var(Var(vars.first));
+                self.push(Step::Gather { array, len: vars.len, index: args[0], result: results[0] });
+            }
+            Kind::SetIndexed(vars) => {
+                let array = registers.var(Var(vars.first));
+                self.push(Step::Scatter { array, len: vars.len, index: args[0], value: args[1] });
+            }
+            Kind::Effect(ref effect, watch) => self.act(effect, watch, args, results, inst.site),
+            _ => unreachable!("labels and terminators stand only at the ends of a block"),
+        }
+        for (index, value) in masked.into_iter().enumerate() {
+            self.move_masked(registers.value(value), Allocation::scratch(index));
+        }
+    }
+
+    fn act(&mut self, effect: &Effect, watch: Option<Watch>, mut args: Vec<Reg>, mut results: Vec<Reg>, site: SiteId) {
+        self.cost += 4 * (args.len() + results.len()) as u64;
+        let watched = watch.map(|watch| {
+            let mut arg_origins = args.split_off(args.len() - watch.carried_args - 1);
+            let mut result_origins = results.split_off(results.len() - watch.carried_results - 1);
+            let (consumed, made) =
+                (arg_origins.remove(watch.carried_args), result_origins.remove(watch.carried_results));
+            Watched { arg_origins, result_origins, consumed, made }
+        });
+        self.push(Step::Act(Box::new(Action { effect: effect.clone(), args, results, watched, site })));
+    }
+
+    fn push(&mut self, step: Step) {
+        self.cost += EFFECT_COST;
+        self.steps.push(step);
+    }
+
+    fn move_masked(&mut self, to: Reg, from: Reg) {
+        self.compute(Op::Select, &[to], &[LIVE, from, to]);
+    }
+
+    fn compute(&mut self, op: Op, results: &[Reg], args: &[Reg]) {
+        let mut step = LaneOp { op, results: [results[0], results[results.len() - 1]], args: [LIVE; MAX_ARGS] };
+        step.args[..args.len()].copy_from_slice(args);
+        self.cost += 1;
+        match self.steps.last_mut() {
+            Some(Step::Compute { ops, masked }) => {
+                ops.push(step);
+                *masked |= args[0] == LIVE;
+            }
+            _ => self.steps.push(Step::Compute { ops: vec![step], masked: args[0] == LIVE }),
+        }
+    }
+
+    fn end(&self, inst: &Inst) -> End {
+        let block = |label: Label| self.flow.block(label) as u32;
+        let operand = || self.registers.value(inst.args[0]);
+        match &inst.kind {
+            &Kind::Jump(to) => End::Jump(block(to)),
+            &Kind::Barrier(to) => End::Barrier(block(to)),
+            &Kind::Branch(arms) => End::Branch { condition: operand(), arms: arms.map(block) },
+            Kind::Switch { cases, default } => {
+                let mut cases: Vec<_> = cases.iter().map(|&(case, to)| (case, block(to))).collect();
+                cases.sort_by_key(|&(case, _)| case);
+                End::Switch { selector: operand(), cases, default: block(*default) }
+            }
+            _ => End::Exit,
+        }
+    }
+}

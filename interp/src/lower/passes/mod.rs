@@ -1,0 +1,60 @@
+//! From translated instructions to a program.
+//!
+//! [`simplify`] and [`dead`] remove what glslang's loads, stores and calls leave behind. [`shadow`] adds the tracking of
+//! undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, and [`emit`] writes
+//! the result down. No pass changes a bit of what a shader computes.
+
+mod allocate;
+mod blocks;
+mod dead;
+mod emit;
+mod fuse;
+mod shadow;
+mod simplify;
+mod vary;
+
+use spvray_job::{Handle, Shader};
+use spvray_module::Result;
+
+use super::context::{Lowering, Purpose};
+use crate::code::finding_kind::Checks;
+use crate::code::ir::Body;
+use crate::code::program::{Program, Signature};
+
+/// Optimises a translated shader, adds what `lowering` asks for, and writes it down.
+pub fn run(
+    mut body: Body,
+    signature: Signature,
+    shader: &Shader,
+    handle: Handle<Shader>,
+    lowering: &mut Lowering,
+) -> Result<Program> {
+    blocks::tidy(&mut body);
+    if let Err((site, cause)) = blocks::verify(&body) {
+        return Err(shader.module.instruction(body.sites[site.0 as usize].instruction).invalid(cause));
+    }
+    let checked = lowering.checks != Checks::Off;
+    // The first round folds branches, which lets the second forward more.
+    optimise(&mut body, checked);
+    optimise(&mut body, checked);
+    if lowering.purpose == Purpose::Vary {
+        body = vary::add(body, shader);
+        optimise(&mut body, false);
+    }
+    if checked {
+        let nans = (lowering.checks == Checks::All).then_some((&mut lowering.origins, handle));
+        body = shadow::add(body, nans);
+        optimise(&mut body, checked);
+    }
+    fuse::run(&mut body);
+    emit::program(body, signature).ok_or_else(|| {
+        let entry = shader.module.instruction(shader.entry.instruction);
+        entry.unsupported("a shader whose live values and variables take over 256 KiB")
+    })
+}
+
+fn optimise(body: &mut Body, checked: bool) {
+    simplify::run(body);
+    blocks::tidy(body);
+    dead::remove(body, checked);
+}

@@ -1,0 +1,239 @@
+//! Rewrites arithmetic so that each lane may round as another GPU would.
+//!
+//! A lane that has no freedoms computes the same bits as before. Where a compiler could write a formula another way,
+//! both forms are computed, and each lane picks one. Doubles are left alone: they need only be as good as floats.
+
+use std::collections::HashMap;
+
+use spirv::{BuiltIn, Decoration, ExecutionMode, GlslStd450Op};
+use spvray_job::Shader;
+use spvray_module::Instruction;
+
+use crate::code::draw::Draw;
+use crate::code::freedom::Freedom;
+use crate::code::ir::{Body, Builder, Effect, Inst, Kind, Property, QueryOp, Value};
+use crate::code::ops::Op::{self, *};
+use crate::code::site::Site;
+
+const SIGN: u32 = 1 << 31;
+
+struct Rewriter<'a> {
+    b: &'a Builder,
+    shader: &'a Shader,
+    sites: Vec<Site>,
+    /// Whether the entry point fixes these for 32-bit floats.
+    rounds_to_nearest: bool,
+    keeps_denormals: bool,
+    /// What the lanes draw as the shader starts.
+    fusing: Value,
+    precision: Value,
+    flush_limit: Value,
+    choices_made: u32,
+    /// The results that a compiler may merge into their uses, with their operations and operands.
+    formulas: HashMap<Value, (Op, Vec<Value>)>,
+}
+
+pub fn add(body: Body, shader: &Shader) -> Body {
+    let sites = body.sites.clone();
+    let (b, insts) = Builder::rewrite(body);
+    let mut insts = insts.into_iter();
+    insts.next().into_iter().for_each(|label| b.append(label));
+    let declares = |mode| shader.module.execution_modes(&shader.entry, mode).any(|it| it.operands.get(2) == Some(&32));
+    let draw = |draw| b.effect(Effect::Vary(draw), &[], 1)[0];
+    let mut rewriter = Rewriter {
+        b: &b,
+        shader,
+        sites,
+        rounds_to_nearest: declares(ExecutionMode::RoundingModeRTE),
+        keeps_denormals: declares(ExecutionMode::DenormPreserve),
+        fusing: draw(Draw::Choices(Freedom::Fusing)),
+        precision: draw(Draw::Choices(Freedom::Precision)),
+        flush_limit: draw(Draw::FlushLimit),
+        choices_made: 0,
+        formulas: HashMap::new(),
+    };
+    insts.for_each(|inst| rewriter.rewrite(inst));
+    b.finish()
+}
+
+impl<'a> Rewriter<'a> {
+    fn rewrite(&mut self, mut inst: Inst) {
+        self.b.resume(inst.site);
+        let varied = match inst.kind {
+            Kind::Pure(op) => self.arithmetic(op, &inst).map(|result| vec![result]),
+            Kind::Effect(ref effect, _) => self.traversal(effect, &mut inst.args, inst.results.len()),
+            _ => None,
+        };
+        let Some(varied) = varied else { return self.b.append(inst) };
+        for (result, value) in inst.results.into_iter().zip(varied) {
+            self.b.append(Inst { kind: Kind::Pure(Copy), args: vec![value], results: vec![result], site: inst.site });
+        }
+    }
+
+    fn instruction(&self) -> Instruction<'a> {
+        self.shader.module.instruction(self.sites[self.b.site().0 as usize].instruction)
+    }
+
+    fn is_decorated(&self, decoration: Decoration) -> bool {
+        self.shader.module.decoration(self.instruction().result, decoration).is_some()
+    }
+
+    fn arithmetic(&mut self, op: Op, inst: &Inst) -> Option<Value> {
+        let b = self.b;
+        let flushed = |this: &Self| Vec::from_iter(inst.args.iter().map(|&arg| this.flushed(arg)));
+        let result = match op {
+            FAdd | FSub | FMul | Fma => {
+                let args = flushed(self);
+                let mut result = self.rounded(op, &args);
+                if !self.is_decorated(Decoration::NoContraction) {
+                    for other in self.other_forms(op, &inst.args) {
+                        result = self.either(self.fusing, result, other);
+                    }
+                    self.formulas.insert(inst.results[0], (op, inst.args.clone()));
+                }
+                result
+            }
+            UToF | SToF => self.rounded(op, &inst.args),
+            FDiv | Sqrt | InverseSqrt | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh
+            | Acosh | Atanh | Exp | Exp2 | Log | Log2 | Pow => {
+                let args = flushed(self);
+                self.formulas.insert(inst.results[0], (op, Vec::new()));
+                self.draw(Draw::Inexact(op), &[&[b.pure(op, &args)], &args[..]].concat())
+            }
+            FEq | FNe | FLt | FLe | Floor | Ceil => return Some(b.pure(op, &flushed(self))),
+            RoundEven if self.instruction().operands.get(1) != Some(&(GlslStd450Op::RoundEven as u32)) => {
+                return Some(self.round(inst.args[0]));
+            }
+            FToHalf => {
+                // Half-precision functions are computed as floats, and have about the same bounds in their own ULP.
+                let function = self.formulas.get(&inst.args[0]).is_some_and(|(_, operands)| operands.is_empty());
+                let converts = matches!(self.instruction().op, spirv::Op::FConvert | spirv::Op::QuantizeToF16)
+                    || self.instruction().operands.get(1) == Some(&(GlslStd450Op::PackHalf2x16 as u32));
+                let ulps = if function && !converts { 3 } else { 0 };
+                return Some(b.pure(op, &[self.draw(Draw::BeforeHalf(ulps), &inst.args)]));
+            }
+            _ => return None,
+        };
+        let relaxed = self.is_decorated(Decoration::RelaxedPrecision);
+        Some(self.flushed(if relaxed { self.draw(Draw::Relaxed, &[result]) } else { result }))
+    }
+
+    /// Fused, regrouped and distributed forms of an operation, with the operations that made its operands.
+    fn other_forms(&self, op: Op, args: &[Value]) -> Vec<Value> {
+        let b = self.b;
+        let made_by = |wanted: Op, value| match self.formulas.get(&value) {
+            Some((op, operands)) if *op == wanted => Some([operands[0], operands[1]]),
+            _ => None,
+        };
+        let (x, y, mut forms) = (args[0], args[1], Vec::new());
+        if op == Fma {
+            return vec![b.pure(FAdd, &[self.rounded(FMul, &args[..2]), args[2]])];
+        }
+        let signed = |value| if op == FSub { b.pure(FNeg, &[value]) } else { value };
+        for (inner, negated, other) in [(x, false, signed(y)), (y, op == FSub, x)] {
+            let own = |value| if negated { b.pure(FNeg, &[value]) } else { value };
+            let terms = made_by(FAdd, inner).or_else(|| made_by(FSub, inner).map(|[p, q]| [p, b.pure(FNeg, &[q])]));
+            match (op, made_by(FMul, inner), terms) {
+                (FAdd | FSub, Some([p, q]), _) => forms.push(b.pure(Fma, &[own(p), q, other])),
+                (FAdd | FSub, _, Some([p, q])) => {
+                    for [first, last] in [[p, q], [q, p]] {
+                        forms.push(b.pure(FAdd, &[b.pure(FAdd, &[own(first), other]), own(last)]));
+                    }
+                }
+                (FMul, _, Some([p, q])) => forms.push(b.pure(Fma, &[p, other, b.pure(FMul, &[q, other])])),
+                _ => {}
+            }
+        }
+        // mix: from * (1 - weight) + to * weight is from + (to - from) * weight.
+        if let (FAdd, Some([from, rest]), Some([to, weight])) = (op, made_by(FMul, x), made_by(FMul, y))
+            && made_by(FSub, rest) == Some([b.constant(1f32.to_bits()), weight])
+        {
+            forms.push(b.pure(Fma, &[b.pure(FSub, &[to, from]), weight, from]));
+        }
+        forms
+    }
+
+    /// Halves may go to even, up or down.
+    fn round(&mut self, x: Value) -> Value {
+        let b = self.b;
+        let (even, down) = (b.pure(RoundEven, &[x]), b.pure(Floor, &[x]));
+        let halfway = b.pure(FEq, &[b.pure(FSub, &[x, down]), b.constant(0.5f32.to_bits())]);
+        let other = self.either(self.precision, down, b.pure(Ceil, &[x]));
+        b.pure(Select, &[halfway, self.either(self.precision, even, other), even])
+    }
+
+    /// Varies what traversal is told and what it tells. `exec` varies the hits themselves.
+    fn traversal(&mut self, effect: &Effect, args: &mut [Value], result_count: usize) -> Option<Vec<Value>> {
+        let b = self.b;
+        let query = matches!(effect, Effect::Query(_)).then(|| args[0]);
+        let committed = matches!(effect, Effect::Query(QueryOp::Get { committed: true, .. }));
+        let get = |built_in, property: Property| match query {
+            Some(query) => b.effect(Effect::Query(QueryOp::Get { property, committed }), &[query], property.words()),
+            None => b.effect(Effect::BuiltIn(built_in), &[], property.words()),
+        };
+        let inverse = || get(BuiltIn::WorldToObjectKHR, Property::WorldToObject);
+        let size = |terms: &mut dyn Iterator<Item = Value>| {
+            terms.fold(b.constant(0), |sum, term| b.pure(FAdd, &[sum, b.pure(FAbs, &[term])]))
+        };
+        // The sizes of the terms in each row of the inverse transform, applied to a vector.
+        let applied = |vector: Vec<Value>| {
+            let matrix = inverse();
+            let row = |row| {
+                size(&mut vector.iter().zip(matrix.chunks(3)).map(|(&v, column)| b.pure(FMul, &[v, column[row]])))
+            };
+            vec![row(0), row(1), row(2)]
+        };
+        let is = |built_in, property| match *effect {
+            Effect::BuiltIn(own) => own == built_in,
+            Effect::Query(QueryOp::Get { property: own, .. }) => own == property,
+            _ => false,
+        };
+        let sizes = if is(BuiltIn::ObjectRayOriginKHR, Property::ObjectRayOrigin) {
+            applied(
+                [get(BuiltIn::WorldRayOriginKHR, Property::WorldRayOrigin), vec![b.constant(1f32.to_bits())]].concat(),
+            )
+        } else if is(BuiltIn::ObjectRayDirectionKHR, Property::ObjectRayDirection) {
+            applied(get(BuiltIn::WorldRayDirectionKHR, Property::WorldRayDirection))
+        } else if is(BuiltIn::WorldToObjectKHR, Property::WorldToObject) {
+            // Elimination mixes the entries of a row, so even one that is exactly zero has an error of the row's size.
+            let matrix = inverse();
+            let rows = [0, 1, 2].map(|row| size(&mut matrix[row..9].iter().step_by(3).copied()));
+            [rows, rows, rows, [size(&mut matrix[9..].iter().copied()); 3]].concat()
+        } else {
+            if let Effect::Report | Effect::Query(QueryOp::Generate) = effect {
+                let t = &mut args[usize::from(query.is_some())];
+                let earlier = self.draw(Draw::Tied, &[*t]);
+                let in_range = b.pure(FLe, &[get(BuiltIn::RayTminKHR, Property::RayTMin)[0], earlier]);
+                *t = b.pure(Select, &[in_range, earlier, *t]);
+            }
+            return None;
+        };
+        let exact = b.effect(effect.clone(), args, result_count);
+        Some(exact.into_iter().zip(sizes).map(|(value, size)| self.draw(Draw::Blurred, &[value, size])).collect())
+    }
+
+    fn draw(&self, draw: Draw, args: &[Value]) -> Value {
+        self.b.effect(Effect::Vary(draw), args, 1)[0]
+    }
+
+    fn rounded(&self, op: Op, args: &[Value]) -> Value {
+        if self.rounds_to_nearest { self.b.pure(op, args) } else { self.draw(Draw::Rounded(op), args) }
+    }
+
+    /// `other` in the lanes whose next choice is yes, and `usual` in the rest.
+    fn either(&mut self, choices: Value, usual: Value, other: Value) -> Value {
+        self.choices_made += 1;
+        let bit = self.b.pure(Shl, &[choices, self.b.constant(self.choices_made % 32)]);
+        self.b.pure(Select, &[self.b.pure(SShr, &[bit, self.b.constant(31)]), other, usual])
+    }
+
+    fn flushed(&self, value: Value) -> Value {
+        let b = self.b;
+        let is_normal = b.known(value).is_some_and(|word| !f32::from_bits(word).is_subnormal());
+        if self.keeps_denormals || is_normal || self.formulas.contains_key(&value) {
+            return value;
+        }
+        let tiny = b.pure(FLt, &[b.pure(FAbs, &[value]), self.flush_limit]);
+        b.pure(Select, &[tiny, b.pure(And, &[value, b.constant(SIGN)]), value])
+    }
+}

@@ -1,0 +1,333 @@
+//! A run of a job that remembers enough to replay any of its invocations.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use spvray_job::{Dispatch, Job, Launch as Kind, Resource, Step};
+
+use super::whole::run_whole;
+use crate::bind::cancellation::Cancellation;
+use crate::bind::cells::{Cells, Owner, Place};
+use crate::bind::launch::Launch;
+use crate::bind::ledger::{Element, Ledger, Writer};
+use crate::bind::memory::Memory;
+use crate::bind::options::Options;
+use crate::bind::prepared::Prepared;
+use crate::code::finding_kind::Checks;
+use crate::code::freedom::{Freedom, Freedoms, Variation};
+use crate::code::ir::{Effect, ImageOp, Space};
+use crate::code::program::Action;
+use crate::lower::context::Purpose;
+use crate::run::dispatch::Progress;
+use crate::run::machine::Machine;
+use crate::run::outcome::Outcome;
+use crate::{Error, Result};
+
+/// The most bytes kept of memory as it stood before earlier dispatches.
+const MAX_HISTORY_BYTES: usize = 2 << 30;
+/// A varied operation counts for this many times as much in the step budget as a plain one, at most.
+const VARIED_COST: u64 = 16;
+
+pub struct Reference {
+    pub(super) machine: Machine,
+    /// The shaders, lowered so that they can vary, once that has been needed.
+    varied: Option<Prepared>,
+    /// By dispatch.
+    pub(super) shapes: Vec<Shape>,
+    /// The steps since the device's memory was last seen.
+    pub(super) history: Vec<Past>,
+    /// What the device holds, where that is known and is not what we hold.
+    known: BTreeMap<Resource, Vec<u8>>,
+    /// What has changed since the last copy of memory was taken.
+    changed: BTreeSet<Resource>,
+    /// The resources whose device bytes have been put into the history.
+    pub(super) adopted: BTreeSet<Resource>,
+    dispatched: u32,
+}
+
+pub(super) struct Shape {
+    pub size: [u32; 3],
+    pub writable: BTreeSet<Resource>,
+}
+
+pub(super) enum Past {
+    Dispatch { dispatch: Dispatch, number: u32, before: Option<Memory>, bytes: usize },
+    Host(HostStep),
+}
+
+/// The bytes that a step of the host changed.
+pub(super) enum HostStep {
+    Write(Range<Place>),
+    Copy { from: Resource, to: Resource },
+}
+
+impl Reference {
+    pub fn new(job: Arc<Job>, options: &Options) -> Result<Self> {
+        if let Some(dispatch) = job.dispatches().find(|dispatch| matches!(dispatch.launch, Kind::Fragments { .. })) {
+            let cause = "varying a fragment shader is not supported".into();
+            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
+        }
+        let mut machine = Machine::new(job.clone(), options)?;
+        let shape = |(number, dispatch)| {
+            let Launch { grid, writable, .. } = Launch::new(&machine.prepared, &machine.memory, dispatch, number)?;
+            Ok(Shape { size: grid.size, writable })
+        };
+        let shapes = job.dispatches().enumerate().map(shape).collect::<Result<_>>()?;
+        let targets = job.steps.iter().filter_map(|step| match step {
+            Step::Copy { to, .. } => Some(*to),
+            _ => None,
+        });
+        let outputs: BTreeSet<_> = machine.outcome.writable.iter().copied().chain(targets).collect();
+        machine.memory.ledger = Ledger::new(&machine.prepared, outputs.into_iter());
+        let (varied, history, known, changed, adopted) = Default::default();
+        Ok(Self { machine, varied, shapes, history, known, changed, adopted, dispatched: 0 })
+    }
+
+    pub fn job(&self) -> &Arc<Job> {
+        self.machine.job()
+    }
+
+    pub fn cancellation(&self) -> &Cancellation {
+        self.machine.cancellation()
+    }
+
+    pub fn invocation_counts(&self) -> &[u64] {
+        self.machine.invocation_counts()
+    }
+
+    pub fn launch_size(&self, dispatch: u32) -> [u32; 3] {
+        self.shapes[dispatch as usize].size
+    }
+
+    /// The resources that a dispatch can write.
+    pub fn writable(&self, dispatch: u32) -> impl Iterator<Item = Resource> {
+        self.shapes[dispatch as usize].writable.iter().copied()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.machine.outcome()
+    }
+
+    pub fn halted(&self) -> bool {
+        self.machine.outcome.halted
+    }
+
+    pub fn is_cropped(&self) -> bool {
+        self.machine.prepared.options.region.is_some()
+    }
+
+    /// The resources that shaders can write, or that others are copied to.
+    pub fn outputs(&self) -> Vec<Resource> {
+        self.machine.memory.ledger.resources().collect()
+    }
+
+    pub fn read(&self, resource: Resource) -> Vec<u8> {
+        self.machine.read(resource)
+    }
+
+    /// The elements of one of the [`Self::outputs`], in order.
+    pub fn elements(&self, resource: Resource) -> impl Iterator<Item = Element> {
+        self.machine.memory.ledger.account(Owner::Resource(resource)).into_iter().flat_map(|account| account.elements())
+    }
+
+    pub(super) fn writer(&self, (resource, offset): Place) -> Option<Writer> {
+        self.machine.memory.ledger.account(Owner::Resource(resource))?.element(offset).writer
+    }
+
+    /// Runs `work` on the job's threads.
+    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.machine.pool.install(work)
+    }
+
+    /// Takes the job's next step.
+    pub fn step(&mut self, step: &Step, progress: Progress) -> Result<()> {
+        match *step {
+            Step::Dispatch(ref dispatch) => self.remember(dispatch),
+            Step::Write { buffer, offset, ref data } => {
+                let (resource, range) = (Resource::Buffer(buffer), offset..offset + data.bytes.len());
+                self.machine.memory.ledger.erase(resource, range.clone());
+                self.known.entry(resource).and_modify(|bytes| bytes[range.clone()].copy_from_slice(&data.bytes));
+                self.changed.insert(resource);
+                self.history.push(Past::Host(HostStep::Write((resource, range.start)..(resource, range.end))));
+            }
+            Step::Copy { from, to } if from != to => {
+                self.machine.memory.ledger.copy(from, to);
+                match self.known.get(&from) {
+                    Some(bytes) => self.known.insert(to, bytes.clone()),
+                    None => self.known.remove(&to),
+                };
+                self.changed.insert(to);
+                self.history.push(Past::Host(HostStep::Copy { from, to }));
+            }
+            _ => {}
+        }
+        self.machine.step(step, progress)
+    }
+
+    /// Copies memory as it stands before a dispatch. What has not changed is shared with the last copy.
+    fn remember(&mut self, dispatch: &Dispatch) {
+        let last = self.history.iter().rev().find_map(Past::memory);
+        let (live, changed) = (&self.machine.memory, std::mem::take(&mut self.changed));
+        let changed = if last.is_some() { changed } else { self.volatile() };
+        let mut before = last.unwrap_or(live).share();
+        for &resource in &changed {
+            match self.known.get(&resource) {
+                Some(bytes) => before.replace(resource, Cells::new(bytes)),
+                None => before.replace(resource, live.window(resource).cells.clone()),
+            }
+        }
+        let bytes = changed.iter().map(|&resource| live.window(resource).size).sum();
+        self.changed = self.shapes[self.dispatched as usize].writable.clone();
+        self.known.retain(|resource, _| !self.changed.contains(resource));
+        self.history.push(Past::Dispatch {
+            dispatch: dispatch.clone(),
+            number: self.dispatched,
+            before: Some(before),
+            bytes,
+        });
+        self.dispatched += 1;
+
+        let mut kept = 0;
+        for past in self.history.iter_mut().rev() {
+            if let Past::Dispatch { before, bytes, .. } = past {
+                before.take_if(|_| kept > MAX_HISTORY_BYTES);
+                kept += *bytes;
+            }
+        }
+    }
+
+    /// The resources that any step changes.
+    fn volatile(&self) -> BTreeSet<Resource> {
+        let written = self.job().steps.iter().filter_map(|step| match step {
+            Step::Write { buffer, .. } => Some(Resource::Buffer(*buffer)),
+            _ => None,
+        });
+        self.machine.memory.ledger.resources().chain(written).collect()
+    }
+
+    /// The number of the first dispatch that has run since [`Self::settle`], or else of the next.
+    pub fn first_unsettled(&self) -> u32 {
+        self.history.iter().find_map(Past::number).unwrap_or(self.dispatched)
+    }
+
+    /// The last of those dispatches that could have written to a resource.
+    pub fn last_to_write(&self, resource: Resource) -> Option<u32> {
+        (self.first_unsettled()..self.dispatched)
+            .rfind(|&number| self.shapes[number as usize].writable.contains(&resource))
+    }
+
+    /// What the device held before the first of those dispatches, as far as we know.
+    pub fn before(&self, resource: Resource) -> Option<Vec<u8>> {
+        let first = self.history.iter().find_map(Past::memory).map(|memory| memory.window(resource).cells.to_vec());
+        first.or_else(|| self.known.get(&resource).cloned())
+    }
+
+    /// Takes the device's `bytes` for a resource as it is now. Replays of a dispatch will read the device's values for
+    /// the elements that were last written before it.
+    pub fn adopt(&mut self, resource: Resource, bytes: &[u8]) {
+        let first = self.first_unsettled();
+        let copied = |past: &Past| matches!(past, Past::Host(HostStep::Copy { to, .. }) if *to == resource);
+        let since_copy = &self.history[self.history.iter().rposition(copied).unwrap_or(0)..];
+        let mut last = None;
+        for (number, memory) in since_copy.iter().filter_map(|past| past.number().zip(past.memory())) {
+            let cells = memory.window(resource).cells;
+            if number == first || last.replace(std::ptr::from_ref(cells)) == Some(cells) {
+                continue;
+            }
+            for Element { offset, ty, writer } in self.elements(resource) {
+                if writer.is_some_and(|writer| (first..number).contains(&writer.dispatch))
+                    && let Some(own) = bytes.get(offset..offset + ty.size())
+                {
+                    cells.write_bytes(offset, own);
+                }
+            }
+        }
+        self.adopted.insert(resource);
+    }
+
+    /// Forgets the history. Later replays will start from `device`, which has whole resources as they are now.
+    pub fn settle(&mut self, device: impl IntoIterator<Item = (Resource, Vec<u8>)>) {
+        self.known.extend(device);
+        self.history.clear();
+        self.adopted.clear();
+    }
+
+    pub(super) fn lower_to_vary(&mut self) -> Result<()> {
+        if self.varied.is_none() {
+            let own = &self.machine.prepared.options;
+            let step_budget = own.step_budget.saturating_mul(VARIED_COST);
+            let options = Options { checks: Checks::Off, coverage: false, step_budget, ..own.clone() };
+            self.varied = Some(self.machine.prepare_for(Purpose::Vary, options)?);
+        }
+        Ok(())
+    }
+
+    /// The programs that can act out some variations. Traversal and filtering vary without the help of a program.
+    pub(super) fn prepared_for(&self, mut variations: impl Iterator<Item = Variation>) -> &Prepared {
+        let needs = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals, Freedom::Tie];
+        let is_needed = variations.any(|variation| needs.into_iter().any(|freedom| variation.freedoms.has(freedom)));
+        self.varied.as_ref().filter(|_| is_needed).unwrap_or(&self.machine.prepared)
+    }
+
+    /// The freedoms that could matter to the job's shaders.
+    pub fn freedoms(&self) -> Freedoms {
+        use Freedom::*;
+        let prepared = &self.machine.prepared;
+        let of = |action: &Action| match &action.effect {
+            Effect::Trace { .. } | Effect::Query(_) => &[CandidateOrder, Duplicates, Tie, Edge][..],
+            Effect::Image(ImageOp::Sample { .. } | ImageOp::Gather { .. }, _) => &[Filtering],
+            _ if is_communal(action) => &[InvocationOrder],
+            _ => &[],
+        };
+        prepared.actions().flat_map(of).copied().chain([Precision, Fusing, Denormals]).collect()
+    }
+
+    /// Runs the whole job again for each variation, and gives the final bytes of the [`Self::outputs`].
+    /// `None` stands for a run that did not end.
+    pub fn rerun(&mut self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
+        self.lower_to_vary()?;
+        let (job, outputs) = (self.job(), self.outputs());
+        let run = |&variation: &Variation| {
+            let prepared = self.prepared_for([variation].into_iter());
+            let (memory, mut numbers) = (Memory::new(job), 0..);
+            let cells = |resource| memory.window(resource).cells;
+            for step in &job.steps {
+                match *step {
+                    Step::Dispatch(ref dispatch) => {
+                        let launch = Launch::new(prepared, &memory, dispatch, numbers.next().unwrap_or_default())?;
+                        if run_whole(&launch, variation).halted {
+                            return prepared.cancellation.check().map(|()| None);
+                        }
+                    }
+                    Step::Write { buffer, offset, ref data } => {
+                        cells(Resource::Buffer(buffer)).write_bytes(offset, &data.bytes);
+                    }
+                    Step::Copy { from, to } => cells(to).write_bytes(0, &cells(from).to_vec()),
+                    Step::Expect(_) => {}
+                }
+            }
+            Ok(Some(outputs.iter().map(|&resource| cells(resource).to_vec()).collect()))
+        };
+        self.install(|| variations.par_iter().with_max_len(1).map(run).collect())
+    }
+}
+
+impl Past {
+    pub fn number(&self) -> Option<u32> {
+        if let Self::Dispatch { number, .. } = self { Some(*number) } else { None }
+    }
+
+    pub fn memory(&self) -> Option<&Memory> {
+        if let Self::Dispatch { before, .. } = self { before.as_ref() } else { None }
+    }
+}
+
+/// Whether an effect's result can depend on who else runs, or when.
+pub(super) fn is_communal(action: &Action) -> bool {
+    match &action.effect {
+        Effect::Atomic(access, _) => access.space != Space::Workgroup,
+        effect => matches!(effect, Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. }),
+    }
+}

@@ -1,0 +1,257 @@
+//! Replays parts of one dispatch.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+use spvray_job::Resource;
+
+use super::Reference;
+use super::reference::{HostStep, Past, is_communal};
+use super::whole::run_whole;
+use crate::Result;
+use crate::bind::cells::Place;
+use crate::bind::grid::Invocations;
+use crate::bind::launch::Launch;
+use crate::bind::ledger::{Element, ElementType};
+use crate::bind::memory::Memory;
+use crate::bind::overlay::Overlay;
+use crate::bind::prepared::Prepared;
+use crate::code::freedom::{Freedom, Freedoms, Variation};
+use crate::code::lanes::{LANES, Mask};
+use crate::exec::Worker;
+use crate::exec::vary::Cast;
+
+/// How much must run for an invocation to be replayed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    Invocation,
+    /// Its workgroup, or the tile that holds its subgroup.
+    Group,
+    /// The whole launch, in another order.
+    Launch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Trial {
+    pub invocation: u32,
+    pub variation: Variation,
+}
+
+/// Memory after a trial.
+pub struct Written<'a> {
+    under: &'a Memory,
+    overlay: &'a Overlay,
+    /// Its own freedoms, less those that it had no chance to use.
+    pub freedoms: Freedoms,
+}
+
+pub struct Stage<'a> {
+    reference: &'a Reference,
+    /// The dispatch's place in the history.
+    position: usize,
+    /// It, as the reference ran it.
+    plain: Launch<'a>,
+    steps: AtomicU64,
+}
+
+/// An earlier step that a replay goes through, so that an invocation varies in every frame that it accumulates.
+enum Link<'a> {
+    Run(Box<Launch<'a>>),
+    /// A dispatch that is not replayed, and what it may have overwritten.
+    Skip(&'a BTreeSet<Resource>),
+    Host(&'a HostStep),
+}
+
+impl Written<'_> {
+    /// An element's bytes, padded with zeros.
+    pub fn bytes(&self, resource: Resource, element: &Element) -> [u8; 16] {
+        self.overlay.bytes(self.under.window(resource).cells, (resource, element.offset), element.ty.size())
+    }
+
+    /// A texel as the shader gave it, before it was rounded to its format.
+    pub fn unrounded(&self, resource: Resource, element: &Element) -> Option<[u32; 4]> {
+        let ElementType::Texel(format) = element.ty else { return None };
+        let (texel, mut bytes) = (*self.overlay.texels.get(&(resource, element.offset))?, [0; 16]);
+        format.encode(texel, &mut bytes);
+        (bytes == self.bytes(resource, element)).then_some(texel)
+    }
+}
+
+impl Reference {
+    /// Prepares to replay a dispatch. `None` if it is settled, or too much memory has been written since.
+    pub fn stage(&mut self, dispatch: u32) -> Result<Option<Stage<'_>>> {
+        self.lower_to_vary()?;
+        let found = self.history.iter().position(|past| past.number() == Some(dispatch) && past.memory().is_some());
+        found.map(|position| Stage::new(self, position)).transpose()
+    }
+}
+
+impl<'a> Stage<'a> {
+    fn new(reference: &'a Reference, position: usize) -> Result<Self> {
+        let Past::Dispatch { dispatch, number, before: Some(before), .. } = &reference.history[position] else {
+            unreachable!("only a dispatch whose memory was kept is staged");
+        };
+        let plain = Launch::new(&reference.machine.prepared, before, dispatch, *number as usize)?;
+        Ok(Self { reference, position, plain, steps: AtomicU64::new(0) })
+    }
+
+    /// The least scope that a replay can have.
+    pub fn scope(&self) -> Scope {
+        if self.plain.cooperates() { Scope::Group } else { Scope::Invocation }
+    }
+
+    /// Whether results can depend on invocations beyond that.
+    pub fn is_communal(&self) -> bool {
+        let shaders = self.plain.pipeline.shaders();
+        shaders.into_iter().any(|shader| self.plain.prepared.program(shader).actions().any(is_communal))
+    }
+
+    /// A number that is the same for invocations that are replayed together.
+    pub fn company(&self, scope: Scope, invocation: u32) -> usize {
+        match scope {
+            Scope::Invocation => invocation as usize,
+            Scope::Group => self.plain.grid.task_of(self.plain.grid.id(invocation)),
+            Scope::Launch => 0,
+        }
+    }
+
+    /// The work of all replays so far, in the units of the step budget.
+    pub fn steps(&self) -> u64 {
+        self.steps.load(Relaxed)
+    }
+
+    /// Runs the trials, and gives what `read` makes of each, or `None` for one that did not end. Trials with no
+    /// freedoms are fastest in a call of their own.
+    pub fn replay<T: Send>(
+        &self,
+        scope: Scope,
+        trials: &[Trial],
+        read: impl Fn(usize, &Written) -> T + Sync,
+    ) -> Result<Vec<Option<T>>> {
+        let varies = trials.iter().any(|trial| trial.variation.freedoms != Freedoms::NONE);
+        let prepared = self.reference.prepared_for(trials.iter().map(|trial| trial.variation));
+        if scope == Scope::Launch {
+            let run = |(index, trial): (usize, &Trial)| {
+                let mut memory = self.plain.memory.share();
+                for &resource in &self.plain.writable {
+                    memory.replace(resource, self.plain.memory.window(resource).cells.clone());
+                }
+                let played = run_whole(
+                    &Launch::new(prepared, &memory, self.plain.dispatch, self.plain.number)?,
+                    trial.variation,
+                );
+                prepared.cancellation.check()?;
+                self.steps.fetch_add(played.steps, Relaxed);
+                let written =
+                    Written { under: &memory, overlay: &Overlay::default(), freedoms: trial.variation.freedoms };
+                Ok((!played.halted).then(|| read(index, &written)))
+            };
+            return self.reference.install(|| trials.par_iter().enumerate().with_max_len(1).map(run).collect());
+        }
+        let chain = self.chain(prepared, if varies { 0 } else { self.position })?;
+        let width = if scope == Scope::Invocation { LANES } else { 1 };
+        let hire =
+            || chain.iter().map(|link| if let Link::Run(launch) = link { Some(Worker::new(launch)) } else { None });
+        let batches = trials.par_chunks(width).enumerate().map_init(
+            || hire().collect::<Vec<_>>(),
+            |workers, (batch, trials)| {
+                self.play(&chain, workers, scope, trials, |index, it| read(batch * width + index, it))
+            },
+        );
+        let results = self.reference.install(|| batches.flatten_iter().collect());
+        prepared.cancellation.check().map(|()| results)
+    }
+
+    /// The steps from `first` in the history to this dispatch, and the copies after it.
+    fn chain(&self, prepared: &'a Prepared, first: usize) -> Result<Vec<Link<'a>>> {
+        let (history, mut chain) = (&self.reference.history, Vec::new());
+        for (position, past) in history.iter().enumerate().skip(first) {
+            match past {
+                Past::Host(step) if position < self.position || matches!(step, HostStep::Copy { .. }) => {
+                    chain.push(Link::Host(step));
+                }
+                Past::Dispatch { dispatch, number, before, .. } if position <= self.position => {
+                    let shape = &self.reference.shapes[*number as usize];
+                    let before = before.as_ref().filter(|_| shape.size == self.plain.grid.size);
+                    let launch = before.map(|before| Launch::new(prepared, before, dispatch, *number as usize));
+                    let alike = |launch: &Launch| {
+                        dispatch.pipeline == self.plain.dispatch.pipeline
+                            || !launch.cooperates() && !self.plain.cooperates()
+                    };
+                    chain.push(
+                        launch
+                            .transpose()?
+                            .filter(alike)
+                            .map_or(Link::Skip(&shape.writable), |it| Link::Run(it.into())),
+                    );
+                }
+                _ => {}
+            }
+        }
+        Ok(chain)
+    }
+
+    /// Takes up to 64 trials through a chain, a lane each, or else one with its whole group.
+    fn play<T>(
+        &self,
+        chain: &[Link],
+        workers: &mut [Option<Worker>],
+        scope: Scope,
+        trials: &[Trial],
+        read: impl Fn(usize, &Written) -> T,
+    ) -> Vec<Option<T>> {
+        let (grid, variations) = (&self.plain.grid, Vec::from_iter(trials.iter().map(|trial| trial.variation)));
+        let overlays = Arc::new(Mutex::new(Vec::from_iter(trials.iter().map(|_| Overlay::default()))));
+        let each =
+            |change: &dyn Fn(&mut Overlay)| overlays.lock().expect("one thread has it").iter_mut().for_each(change);
+        let mut lanes = Invocations { live: Mask::run(0, trials.len()), ..Invocations::default() };
+        for (lane, trial) in trials.iter().enumerate() {
+            lanes.ids.iter_mut().zip(grid.id(trial.invocation)).for_each(|(ids, id)| ids[lane] = id);
+        }
+        let waves = |wave| match scope {
+            Scope::Invocation => lanes.clone(),
+            _ => grid.wave(grid.task_of(lanes.id(0)), wave),
+        };
+        let mut chances = [Freedoms::NONE; LANES];
+        for (link, worker) in chain.iter().zip(workers) {
+            match (link, worker) {
+                (Link::Run(launch), Some(worker)) => {
+                    worker.cast(&Cast { variations: &variations, overlays: Some(&overlays) });
+                    let played = worker.play(waves);
+                    self.steps.fetch_add(played.steps, Relaxed);
+                    if played.halted {
+                        return trials.iter().map(|_| None).collect();
+                    }
+                    worker.note_chances(&mut chances[..trials.len()]);
+                    if launch.number != self.plain.number {
+                        each(&|overlay| overlay.forget(|place| self.is_adopted(place, launch.number)));
+                    }
+                }
+                (Link::Skip(writable), _) => {
+                    each(&|overlay| overlay.forget(|(resource, _)| writable.contains(&resource)))
+                }
+                (&Link::Host(&HostStep::Copy { from, to }), _) => each(&|overlay| overlay.copy(from, to)),
+                (Link::Host(HostStep::Write(range)), _) => {
+                    each(&|overlay| overlay.forget(|place| range.contains(&place)));
+                }
+                _ => {}
+            }
+        }
+        let overlays = overlays.lock().expect("one thread has it");
+        let result = |(index, overlay)| {
+            let had_chance = |&freedom: &Freedom| chances[index as usize].has(freedom);
+            let freedoms = variations[index as usize].freedoms.iter().filter(had_chance).collect();
+            Some(read(index as usize, &Written { under: self.plain.memory, overlay, freedoms }))
+        };
+        (0u8..).zip(overlays.iter()).map(result).collect()
+    }
+
+    /// Whether later dispatches read the device's own value for what `dispatch` wrote at a place.
+    fn is_adopted(&self, place: Place, dispatch: usize) -> bool {
+        self.reference.adopted.contains(&place.0)
+            && self.reference.writer(place).is_some_and(|writer| writer.dispatch as usize == dispatch)
+    }
+}

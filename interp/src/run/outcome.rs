@@ -1,0 +1,37 @@
+//! What a run has to tell.
+
+use std::collections::BTreeSet;
+
+use spvray_job::{Failure, Resource};
+
+use crate::check::Finding;
+use crate::code::print::Printed;
+use crate::tape::coverage::Coverage;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The time taken to build acceleration structures.
+    pub build_seconds: f64,
+    pub dispatches: Vec<DispatchStats>,
+    pub findings: Vec<Finding>,
+    /// How many expectations were checked, and those that failed.
+    pub expectations: usize,
+    pub failures: Vec<Failure>,
+    pub printed: Vec<Printed>,
+    /// Where a limit made the run tell less than it might have.
+    pub warnings: BTreeSet<&'static str>,
+    /// Whether the step budget ran out or a dispatch was cancelled, and the rest of the job was left undone.
+    pub halted: bool,
+    /// The resources that shaders can write.
+    pub writable: BTreeSet<Resource>,
+    pub coverage: Coverage,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DispatchStats {
+    pub pipeline: String,
+    pub seconds: f64,
+    pub invocations: u64,
+    /// Traces and ray queries.
+    pub rays: u64,
+}
