@@ -33,6 +33,7 @@ pub use code::finding_kind::{Checks, FindingKind};
 pub use code::math;
 pub use code::print::Printed;
 pub use error::{Error, Result};
+pub use lower::context::Pass;
 pub use lower::support::{self, stage_name};
 pub use lower::unsupported;
 pub use run::dispatch::Progress;

@@ -94,6 +94,12 @@ impl<'a> Window<'a> {
     pub fn whole(cells: &'a Cells, owner: Owner) -> Self {
         Self { cells, start: 0, size: cells.len(), owner }
     }
+
+    /// Its part from `offset` on, unless that is beyond its end.
+    pub fn skip(self, offset: u64) -> Option<Self> {
+        let size = self.size.checked_sub(offset.try_into().ok()?)?;
+        Some(Self { start: self.start + self.size - size, size, ..self })
+    }
 }
 
 /// A byte offset in a resource.

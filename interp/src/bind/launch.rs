@@ -37,7 +37,7 @@ pub struct Launch<'a> {
     /// The descriptors of each slot.
     pub slots: Vec<Vec<Descriptor>>,
     pub push_constants: Cells,
-    /// By [`Region`].
+    /// By [`TableKind`].
     pub tables: [Option<Records<'a>>; 4],
     pub writable: BTreeSet<Resource>,
     /// Held during each 64-bit atomic, since memory is made of 32-bit words.
@@ -46,7 +46,7 @@ pub struct Launch<'a> {
 
 /// A region of the shader binding table.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Region {
+pub enum TableKind {
     RayGeneration,
     Miss,
     Hit,
@@ -57,11 +57,12 @@ pub struct Records<'a> {
     pub table: &'a Table,
     pub window: Window<'a>,
     /// With a stride of 0 there is one, which every index reaches.
-    pub all: Vec<Record>,
+    pub all: Vec<RecordHandle>,
 }
 
+/// What a record starts with.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Record {
+pub enum RecordHandle {
     /// The all-zero handle, whose shaders are all unused.
     Zero,
     Group(usize),
@@ -69,15 +70,30 @@ pub enum Record {
     Foreign,
 }
 
+/// A hit record's index is `instance_offset + geometry * stride + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    pub instance_offset: u32,
+    pub geometry: u32,
+    pub stride: u32,
+    pub offset: u32,
+}
+
+impl Terms {
+    pub fn index(self) -> u32 {
+        self.geometry.saturating_mul(self.stride).saturating_add(self.instance_offset + self.offset)
+    }
+}
+
 impl<'a> Records<'a> {
     fn new(job: &'a Job, memory: &'a Memory, handle: Handle<Table>, pipeline: Handle<Pipeline>, groups: usize) -> Self {
         let (table, window) = (&job.tables[handle], memory.window(Resource::Table(handle)));
         let record = |bytes: &[u8]| match GroupHandle::from_bytes(bytes) {
             Some(handle) if handle.pipeline as usize == pipeline.index() && (handle.group as usize) < groups => {
-                Record::Group(handle.group as usize)
+                RecordHandle::Group(handle.group as usize)
             }
-            _ if bytes.iter().all(|&byte| byte == 0) => Record::Zero,
-            _ => Record::Foreign,
+            _ if bytes.iter().all(|&byte| byte == 0) => RecordHandle::Zero,
+            _ => RecordHandle::Foreign,
         };
         let stride = if table.stride == 0 { usize::MAX } else { table.stride as usize };
         Self { table, window, all: table.data.bytes.windows(GroupHandle::SIZE).step_by(stride).map(record).collect() }
@@ -164,7 +180,7 @@ impl<'a> Launch<'a> {
                             .map(Resource::Buffer),
                     );
                 }
-                Effect::Store(access) if access.space == Space::Record => {
+                Effect::Store(access) if access.space == Space::ShaderRecord => {
                     let owners = self.tables.iter().flatten().map(|records| records.window.owner);
                     self.writable.extend(
                         owners.filter_map(|owner| if let Owner::Resource(table) = owner { Some(table) } else { None }),
@@ -204,8 +220,8 @@ impl<'a> Launch<'a> {
         Ok(())
     }
 
-    pub fn records(&self, region: Region) -> Option<&Records<'a>> {
-        self.tables[region as usize].as_ref()
+    pub fn records(&self, kind: TableKind) -> Option<&Records<'a>> {
+        self.tables[kind as usize].as_ref()
     }
 
     /// Whether an invocation of any of its shaders can tell who runs beside it.
@@ -220,12 +236,11 @@ impl<'a> Launch<'a> {
             | flag(pipeline_flags::SKIP_AABBS, ray_flags::SKIP_AABBS)
     }
 
-    pub fn name_of(&self, owner: Owner) -> String {
-        match owner {
-            Owner::Resource(resource) => format!("`{}`", self.prepared.job.name_of(resource)),
-            Owner::PushConstants => "the push constants".into(),
-            Owner::Workgroup => "workgroup memory".into(),
-        }
+    /// The descriptor that a word names, if there is one.
+    #[inline]
+    pub fn descriptor(&self, word: u32) -> Option<&Descriptor> {
+        let (slot, element) = descriptor::split(word);
+        self.slots.get(slot)?.get(element)
     }
 
     pub fn size_of(&self, owner: Owner) -> usize {
@@ -245,7 +260,7 @@ fn entry_shader(
     let (shader, stage) = match (&pipeline.stages, raygen.as_ref().and_then(|records| records.all.first())) {
         (&Stages::Compute(shader), _) => (Some(shader), ExecutionModel::GLCompute),
         (&Stages::Fragment(shader), _) => (Some(shader), ExecutionModel::Fragment),
-        (Stages::RayTracing { groups, .. }, Some(&Record::Group(group)))
+        (Stages::RayTracing { groups, .. }, Some(&RecordHandle::Group(group)))
             if matches!(groups[group].shaders, GroupShaders::General(_)) =>
         {
             (groups[group].shaders.iter().next(), ExecutionModel::RayGenerationKHR)

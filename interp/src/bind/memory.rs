@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use spvray_job::{Buffer, Handle, Job, Resource};
+use spvray_job::{Buffer, Descriptor, Handle, Job, Resource};
 
 use super::cells::{Cells, Owner, Window};
 use super::ledger::Ledger;
@@ -65,8 +65,23 @@ impl Memory {
         Window::whole(cells, Owner::Resource(resource))
     }
 
-    /// The last buffer that starts at or before `address`, with its own address.
-    pub fn buffer_before(&self, address: u64) -> Option<(u64, Handle<Buffer>)> {
-        self.addresses[..self.addresses.partition_point(|&(start, _)| start <= address)].last().copied()
+    /// The bytes that a descriptor gives access to.
+    #[inline]
+    pub fn window_of(&self, descriptor: &Descriptor) -> Option<Window<'_>> {
+        let whole = self.window(descriptor.resource()?);
+        Some(match *descriptor {
+            Descriptor::Buffer(range) | Descriptor::TexelBuffer(range, _) => {
+                Window { start: range.offset, size: range.size, ..whole }
+            }
+            _ => whole,
+        })
+    }
+
+    /// The last buffer that starts at or before `address`, and the address's offset from it, which may be beyond it.
+    #[inline]
+    pub fn locate(&self, address: u64) -> Option<(Window<'_>, u64)> {
+        let &(start, buffer) =
+            self.addresses[..self.addresses.partition_point(|&(start, _)| start <= address)].last()?;
+        Some((self.window(Resource::Buffer(buffer)), address - start))
     }
 }

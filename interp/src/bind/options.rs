@@ -1,6 +1,7 @@
 //! How a job is run.
 
 use crate::code::finding_kind::{Checks, FindingKind};
+use crate::lower::context::Pass;
 
 /// A crop of the launch IDs in x and y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Options {
     pub simd: bool,
     /// Whether to count the lines and branches that invocations reach.
     pub coverage: bool,
+    /// For tests of the optimiser.
+    pub skipped_passes: Vec<Pass>,
 }
 
 impl Options {
@@ -41,6 +44,7 @@ impl Default for Options {
             step_budget,
             simd: true,
             coverage: false,
+            skipped_passes: Vec::new(),
         }
     }
 }

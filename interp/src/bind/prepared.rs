@@ -37,6 +37,7 @@ impl Prepared {
         let used: BTreeSet<_> =
             job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
         let mut lowering = Lowering::new(purpose, options.checks, job.subgroup_size);
+        lowering.skipped_passes.clone_from(&options.skipped_passes);
         let program = |shader| used.contains(&shader).then(|| lower(&job, shader, &mut lowering)).transpose();
         let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
         let level = if options.simd { Level::new() } else { Level::baseline() };

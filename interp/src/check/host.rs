@@ -4,17 +4,17 @@ use spirv::Dim;
 use spvray_job::{Descriptor, Dimension, Format, GroupHandle, Handle, Image, Resource, Shader};
 use spvray_module::{ImageType, Scalar, Type};
 
-use super::{Key, Note, Sighting};
+use super::Sighting;
+use super::fault::{ImageFault, Mismatch, TableFault};
 use crate::bind::cells::Owner;
-use crate::bind::launch::{Launch, Record, Records};
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::{Effect, Space};
+use crate::bind::launch::{Launch, RecordHandle, Records};
+use crate::code::ir::{Effect, PointerOperands, Space};
 use crate::code::site::{At, Spot};
 
 pub fn faults(launch: &Launch) -> Vec<(Sighting, usize)> {
     let mut faults = Vec::new();
     for records in launch.tables.iter().flatten() {
-        faults.extend(misaligned(records).or_else(|| short_records(launch, records)));
+        faults.extend(misaligned(launch, records).or_else(|| short_records(launch, records)));
     }
     for shader in launch.pipeline.shaders() {
         images(launch, shader, &mut faults);
@@ -22,24 +22,11 @@ pub fn faults(launch: &Launch) -> Vec<(Sighting, usize)> {
     faults
 }
 
-fn misaligned(records: &Records) -> Option<(Sighting, usize)> {
-    let (name, stride) = (&records.table.name, records.table.stride);
-    (!(stride as usize).is_multiple_of(GroupHandle::SIZE)).then(|| {
-        let message = format!(
-            "the table `{name}` has a stride of {stride} bytes, which is not a multiple of {}",
-            GroupHandle::SIZE
-        );
-        let note = Note::new("VUID-vkCmdTraceRaysKHR-stride-03686, -03690 and -03694", message);
-        (
-            Sighting {
-                kind: FindingKind::MisalignedRecord,
-                key: Key::Memory(records.window.owner),
-                note,
-                stack: Vec::new(),
-            },
-            1,
-        )
-    })
+fn misaligned(launch: &Launch, records: &Records) -> Option<(Sighting, usize)> {
+    let (owner, stride) = (records.window.owner, records.table.stride);
+    let sighting =
+        || Sighting::of_host(launch.prepared, &TableFault::Stride { owner, stride }.into(), launch.entry, owner);
+    (!(stride as usize).is_multiple_of(GroupHandle::SIZE)).then(|| (sighting(), 1))
 }
 
 /// The records that end before something that their shaders read at a fixed offset.
@@ -47,8 +34,8 @@ fn short_records(launch: &Launch, records: &Records) -> Option<(Sighting, usize)
     let furthest_read = |shader: Handle<Shader>| {
         let program = launch.prepared.program(shader);
         let ends = program.actions().filter_map(|action| match &action.effect {
-            Effect::Load(access) if access.space == Space::Record => Some((
-                program.constant(action.args[1])? as usize + access.size as usize,
+            Effect::Load(access) if access.space == Space::ShaderRecord => Some((
+                program.constant(PointerOperands::of(&action.args).offset)? as usize + access.size as usize,
                 Spot { shader, site: action.site },
             )),
             _ => None,
@@ -59,17 +46,13 @@ fn short_records(launch: &Launch, records: &Records) -> Option<(Sighting, usize)
         |group: &spvray_job::Group| group.shaders.iter().filter_map(furthest_read).max_by_key(|&(end, _)| end);
     let reads: Vec<_> = launch.groups.iter().map(group_read).collect();
     let mut short = records.all.iter().enumerate().filter_map(|(index, record)| {
-        let &Record::Group(group) = record else { return None };
+        let &RecordHandle::Group(group) = record else { return None };
         let ((end, spot), size) = (reads[group]?, records.data(index).len());
         (end > size).then_some((index, size, end, spot))
     });
     let (index, size, end, spot) = short.next()?;
-    let message =
-        format!("record {index} of `{}` has {size} bytes of data, and its shader reads {end}", records.table.name);
-    let note = Note::new("Vulkan, Shader Binding Table", message);
-    let sighting =
-        Sighting { kind: FindingKind::ShortRecord, key: Key::Memory(records.window.owner), note, stack: vec![spot] };
-    Some((sighting, 1 + short.count()))
+    let fault = TableFault::Short { owner: records.window.owner, index, size, end };
+    Some((Sighting::new(launch.prepared, &fault.into(), &[], spot), 1 + short.count()))
 }
 
 /// The images and texel buffers that are not what a shader declares.
@@ -96,24 +79,18 @@ fn images(launch: &Launch, shader: Handle<Shader>, faults: &mut Vec<(Sighting, u
             };
             // Arrays of several types may alias one binding, each for its own elements.
             let aliased = variable.slot.is_some_and(|slot| slot.count != spvray_module::DescriptorCount::One);
-            if let Some((kind, rule, fault)) = image_fault(ty, format, image).filter(|_| !aliased) {
-                let note = Note::new(rule, format!("`{}` {fault}", job.name_of(resource)));
-                let note = note.related(
-                    format!("`{}` is declared here", variable.name),
-                    At { shader, instruction: variable.instruction },
-                );
-                faults
-                    .push((Sighting { kind, key: Key::Memory(Owner::Resource(resource)), note, stack: Vec::new() }, 1));
+            if let Some(mismatch) = image_mismatch(ty, format, image).filter(|_| !aliased) {
+                let declaration = Some((&*variable.name, At { shader, instruction: variable.instruction }));
+                let owner = Owner::Resource(resource);
+                let fault = ImageFault::Mismatch { owner, mismatch, declaration };
+                faults.push((Sighting::of_host(launch.prepared, &fault.into(), shader, owner), 1));
             }
         }
     }
 }
 
-pub fn image_fault(
-    ty: &ImageType,
-    format: Format,
-    image: Option<&Image>,
-) -> Option<(FindingKind, &'static str, String)> {
+/// `image` is `None` for a texel buffer.
+pub fn image_mismatch(ty: &ImageType, format: Format, image: Option<&Image>) -> Option<Mismatch> {
     let is_float = |scalar| matches!(scalar, Scalar::Float(_));
     let fits = |image: &Image| match (ty.dim, image.dimension) {
         (Dim::Dim1D, Dimension::One)
@@ -123,25 +100,11 @@ pub fn image_fault(
         _ => false,
     };
     if let Some(image) = image.filter(|image| !fits(image)) {
-        let actual = match image.dimension {
-            Dimension::One => "1D",
-            Dimension::Two if ty.dim == Dim::DimCube => "2D with under six layers",
-            Dimension::Two => "2D",
-            Dimension::Three => "3D",
-            Dimension::Cube => "a cube",
-        };
-        let declared = format!("{:?}", ty.dim);
-        let fault = format!("is {actual}, and the shader declares it {}", declared.trim_start_matches("Dim"));
-        Some((FindingKind::ImageMismatch, "VUID-vkCmdTraceRaysKHR-viewType-07752", fault))
+        Some(Mismatch::Dimension { actual: image.dimension, declared: ty.dim })
     } else if is_float(ty.component) != is_float(format.component()) {
-        let fault = format!("is {format}, and the shader takes its texels as {}", ty.component);
-        Some((FindingKind::ImageMismatch, "VUID-vkCmdTraceRaysKHR-format-07753", fault))
+        Some(Mismatch::Component { actual: format, declared: ty.component })
     } else {
         let declared = Format::from_spirv(ty.format).filter(|&declared| ty.storage && declared != format)?;
-        Some((
-            FindingKind::LooseFormat,
-            "Vulkan, Texel Input Validation",
-            format!("is {format}, and the shader declares {declared}"),
-        ))
+        Some(Mismatch::Format { actual: format, declared })
     }
 }

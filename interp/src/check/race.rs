@@ -7,10 +7,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Key, Note, Sighting, Tally};
+use super::fault::{Manner, MemoryFault, Racer};
+use super::{Sighting, Tally};
 use crate::bind::cells::Owner;
 use crate::bind::launch::Launch;
-use crate::code::finding_kind::FindingKind;
 use crate::code::site::Spot;
 
 /// The accesses of one instruction of one wave to one piece of memory.
@@ -21,12 +21,6 @@ pub struct Accesses {
     /// The number of workgroup barriers passed.
     pub epoch: u32,
     pub touches: Vec<Touch>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Manner {
-    pub write: bool,
-    pub atomic: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -41,30 +35,21 @@ impl Manner {
     fn conflicts_with(self, other: Self) -> bool {
         (self.write || other.write) && !(self.atomic && other.atomic)
     }
-
-    fn verb(self) -> &'static str {
-        match (self.write, self.atomic) {
-            (true, true) => "atomically changes",
-            (true, false) => "writes",
-            (false, true) => "atomically reads",
-            (false, false) => "reads",
-        }
-    }
 }
 
 /// An earlier access: its invocation, its epoch, and its place in [`Races::spots`] counting from 1. All zeros is none,
 /// and a plain array of them comes from the allocator without being filled.
-type Past = [u32; 3];
+type Earlier = [u32; 3];
 
 /// What has been done to one piece of memory.
-struct History {
+struct Accessed {
     /// Every access so far has covered whole cells of `1 << shift` bytes.
     shift: u32,
     /// For each manner that has been seen and each cell, accesses by two invocations. Of any two, one is another's.
-    cells: Vec<(Manner, Vec<[Past; 2]>)>,
+    cells: Vec<(Manner, Vec<[Earlier; 2]>)>,
 }
 
-impl History {
+impl Accessed {
     const WIDEST_SHIFT: u32 = 6;
 
     /// Makes room for some accesses, and returns the position of their manner.
@@ -86,7 +71,7 @@ impl History {
 
 #[derive(Default)]
 pub struct Races {
-    histories: HashMap<Owner, History>,
+    accessed: HashMap<Owner, Accessed>,
     spots: Vec<Spot>,
     spot_numbers: HashMap<Spot, u32>,
     /// The first race in each piece of memory, and the invocations that took part in any.
@@ -100,31 +85,31 @@ impl Races {
             self.spots.push(spot);
             self.spots.len() as u32
         });
-        let history =
-            self.histories.entry(owner).or_insert(History { shift: History::WIDEST_SHIFT, cells: Vec::new() });
-        let own = history.prepare(accesses, launch.size_of(owner));
+        let accessed =
+            self.accessed.entry(owner).or_insert(Accessed { shift: Accessed::WIDEST_SHIFT, cells: Vec::new() });
+        let own = accessed.prepare(accesses, launch.size_of(owner));
         for &Touch { invocation, offset, size } in &accesses.touches {
             // Whether a past access is another invocation's, in the same memory, with no barrier since.
-            let unordered = |&[other, then, spot]: &Past| {
+            let unordered = |&[other, then, spot]: &Earlier| {
                 let apart = || match launch.grid.same_task(other, invocation) {
                     true => then == epoch,
                     false => owner != Owner::Workgroup,
                 };
                 spot != 0 && other != invocation && apart()
             };
-            for cell in (offset >> history.shift) as usize..((offset + size) >> history.shift) as usize {
-                let mut rivals = history.cells.iter().filter(|(earlier, _)| earlier.conflicts_with(manner));
+            for cell in (offset >> accessed.shift) as usize..((offset + size) >> accessed.shift) as usize {
+                let mut rivals = accessed.cells.iter().filter(|(earlier, _)| earlier.conflicts_with(manner));
                 let race =
                     rivals.find_map(|(earlier, cells)| Some((*earlier, cells[cell].into_iter().find(unordered)?)));
                 if let Some((earlier, [other, _, spot])) = race {
                     let (_, invocations) = self.found.entry(owner).or_insert_with(|| {
                         let rival = (other, earlier, self.spots[spot as usize - 1]);
-                        (sighting(launch, accesses, invocation, cell << history.shift, rival), Vec::new())
+                        (sighting(launch, accesses, invocation, cell << accessed.shift, rival), Vec::new())
                     });
                     add_to_set(invocations, [other, invocation]);
                 }
-                let pasts = &mut history.cells[own].1[cell];
-                pasts[usize::from(unordered(&pasts[0]))] = [invocation, epoch, spot];
+                let kept = &mut accessed.cells[own].1[cell];
+                kept[usize::from(unordered(&kept[0]))] = [invocation, epoch, spot];
             }
         }
     }
@@ -157,14 +142,9 @@ fn sighting(
     byte: usize,
     rival: (u32, Manner, Spot),
 ) -> Sighting {
-    let [own, other] = [invocation, rival.0].map(|index| match launch.grid.id(index) {
-        [x, y, 0] => format!("{x},{y}"),
-        [x, y, z] => format!("{x},{y},{z}"),
-    });
-    let (does, did, memory) = (accesses.manner.verb(), rival.1.verb(), launch.name_of(accesses.owner));
-    let message =
-        format!("invocation {own} {does} byte {byte} of {memory}, which {other} {did}, and nothing orders the two");
-    let note = Note::new("Vulkan Memory Model, Data Race", message)
-        .related(format!("{other} {did} it here"), launch.prepared.at(rival.2));
-    Sighting { kind: FindingKind::DataRace, key: Key::Memory(accesses.owner), note, stack: vec![accesses.spot] }
+    let racer =
+        |(index, manner, spot)| Racer { launch_id: launch.grid.id(index), manner, at: launch.prepared.at(spot) };
+    let (own, other) = (racer((invocation, accesses.manner, accesses.spot)), racer(rival));
+    let fault = MemoryFault::Race { owner: accesses.owner, byte, own, other };
+    Sighting::new(launch.prepared, &fault.into(), &[], accesses.spot)
 }

@@ -4,11 +4,9 @@ use glam::DMat3;
 use spvray_job::instance_flags::{FORCE_NO_OPAQUE, FORCE_OPAQUE};
 use spvray_job::{BottomLevel, Job, Primitives, TopLevel, Transform};
 
-use super::{Key, Note, Sighting};
+use super::Sighting;
+use super::fault::{SceneFault, SceneFlaw};
 use crate::bind::scene::{aabb, vertex};
-use crate::code::finding_kind::FindingKind;
-
-const INACTIVE: &str = "Vulkan, Inactive Primitives and Instances";
 
 /// Each kind of fault in each geometry or top level, with the number of items that have it.
 pub fn faults(job: &Job) -> Vec<(Sighting, usize)> {
@@ -21,31 +19,21 @@ pub fn faults(job: &Job) -> Vec<(Sighting, usize)> {
 struct Faults(Vec<(Sighting, usize)>);
 
 impl Faults {
-    fn add<T>(
-        &mut self,
-        kind: FindingKind,
-        rule: &'static str,
-        mut faulty: impl Iterator<Item = T>,
-        describe: impl FnOnce(T) -> String,
-    ) {
-        if let Some(first) = faulty.next() {
-            let sighting = Sighting {
-                kind,
-                key: Key::Scene(self.0.len()),
-                note: Note::new(rule, describe(first)),
-                stack: Vec::new(),
-            };
+    /// Notes the first of some faulty items, each with its index, and counts them.
+    fn add(&mut self, name: &str, geometry: Option<usize>, mut faulty: impl Iterator<Item = (usize, SceneFlaw)>) {
+        if let Some((index, flaw)) = faulty.next() {
+            let sighting = Sighting::of_scene(&SceneFault { name, geometry, index, flaw }, self.0.len());
             self.0.push((sighting, 1 + faulty.count()));
         }
     }
 
     fn bottom_level(&mut self, BottomLevel { name, geometries }: &BottomLevel) {
         for (index, geometry) in geometries.iter().enumerate() {
-            self.primitives(&geometry.primitives, &format!("geometry {index} of `{name}`"));
+            self.primitives(name, Some(index), &geometry.primitives);
         }
     }
 
-    fn primitives(&mut self, primitives: &Primitives, place: &str) {
+    fn primitives(&mut self, name: &str, geometry: Option<usize>, primitives: &Primitives) {
         let stray_nan = |floats: &[f32]| !floats[0].is_nan() && floats.iter().any(|value| value.is_nan());
         match primitives {
             Primitives::Triangles { vertices, format, indices, .. } => {
@@ -53,79 +41,43 @@ impl Faults {
                 let corners = |triangle: usize| {
                     [0, 1, 2].map(|n| indices.as_ref().map_or(3 * triangle + n, |all| all[3 * triangle + n] as usize))
                 };
-                self.add(
-                    FindingKind::VertexIndex,
-                    "VUID-VkAccelerationStructureBuildRangeInfoKHR-maxVertex-10774",
-                    (0..count).filter(|&triangle| corners(triangle).iter().any(|&index| index >= vertices.count)),
-                    |triangle| {
-                        format!(
-                            "triangle {triangle} in {place} has the indices {:?}, and there are {} vertices",
-                            corners(triangle),
-                            vertices.count
-                        )
-                    },
-                );
+                let beyond =
+                    (0..count).filter(|&triangle| corners(triangle).iter().any(|&index| index >= vertices.count));
+                let flaw = |triangle| SceneFlaw::VertexIndex { indices: corners(triangle), vertices: vertices.count };
+                self.add(name, geometry, beyond.map(|triangle| (triangle, flaw(triangle))));
+
                 let positions =
                     |triangle| corners(triangle).map(|index| vertex(vertices, *format, index).unwrap_or([f32::NAN; 3]));
-                let stray = |corners: [[f32; 3]; 3]| {
+                let is_stray = |corners: [[f32; 3]; 3]| {
                     corners.iter().all(|at| !at[0].is_nan()) && stray_nan(corners.as_flattened())
                 };
-                self.add(
-                    FindingKind::StrayNan,
-                    INACTIVE,
-                    (0..count).filter(|&triangle| stray(positions(triangle))),
-                    |triangle| {
-                        format!(
-                            "triangle {triangle} in {place} is {:?}: only a NaN in X makes it inactive",
-                            positions(triangle)
-                        )
-                    },
-                );
+                let stray = (0..count).filter(|&triangle| is_stray(positions(triangle)));
+                self.add(name, geometry, stray.map(|triangle| (triangle, SceneFlaw::TriangleNan(positions(triangle)))));
             }
             Primitives::Boxes(boxes) => {
                 let all = || (0..boxes.count).filter_map(|index| Some((index, aabb(boxes, index)?)));
-                self.add(
-                    FindingKind::StrayNan,
-                    INACTIVE,
-                    all().filter(|(_, corners)| stray_nan(corners.as_flattened())),
-                    |(index, [min, max])| {
-                        format!(
-                            "box {index} in {place} runs from {min:?} to {max:?}: only a NaN in minX makes it inactive"
-                        )
-                    },
-                );
-                self.add(
-                    FindingKind::InvertedBox,
-                    "VUID-VkAabbPositionsKHR-minX-03546",
-                    all().filter(|(_, [min, max])| !min[0].is_nan() && (0..3).any(|axis| min[axis] > max[axis])),
-                    |(index, [min, max])| {
-                        format!("box {index} in {place} has its minimum, {min:?}, beyond its maximum, {max:?}")
-                    },
-                );
+                let stray = all().filter(|(_, corners)| stray_nan(corners.as_flattened()));
+                self.add(name, geometry, stray.map(|(index, corners)| (index, SceneFlaw::BoxNan(corners))));
+
+                let inverted =
+                    all().filter(|(_, [min, max])| !min[0].is_nan() && (0..3).any(|axis| min[axis] > max[axis]));
+                self.add(name, geometry, inverted.map(|(index, corners)| (index, SceneFlaw::InvertedBox(corners))));
             }
         }
     }
 
     fn top_level(&mut self, TopLevel { name, instances, .. }: &TopLevel) {
         let active = || instances.iter().enumerate().filter(|(_, instance)| instance.bottom_level.is_some());
+        let singular = active().filter(|(_, instance)| !is_invertible(&instance.transform));
         self.add(
-            FindingKind::SingularTransform,
-            "VUID-VkTransformMatrixKHR-matrix-03799",
-            active().filter(|(_, instance)| !is_invertible(&instance.transform)),
-            |(index, instance)| {
-                format!(
-                    "instance {index} of `{name}` has the transform {:?}, which cannot be inverted",
-                    instance.transform
-                )
-            },
+            name,
+            None,
+            singular.map(|(index, instance)| (index, SceneFlaw::SingularTransform(instance.transform))),
         );
-        self.add(
-            FindingKind::InstanceFlags,
-            "Vulkan, VkGeometryInstanceFlagBitsKHR",
-            active()
-                .filter(|(_, instance)| instance.flags & FORCE_OPAQUE != 0 && instance.flags & FORCE_NO_OPAQUE != 0),
-            |(index, _)| format!("instance {index} of `{name}` has both FORCE_OPAQUE and FORCE_NO_OPAQUE"),
-        );
+
+        let both = active()
+            .filter(|(_, instance)| instance.flags & FORCE_OPAQUE != 0 && instance.flags & FORCE_NO_OPAQUE != 0);
+        self.add(name, None, both.map(|(index, _)| (index, SceneFlaw::OpacityFlags)));
     }
 }
 

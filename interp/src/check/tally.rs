@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use spirv::{ExecutionModel, Op};
-
-use super::{Finding, Key, Remark, Sighting};
+use super::{Finding, Key, Remark, Sighting, wording};
 use crate::bind::prepared::Prepared;
 use crate::code::finding_kind::FindingKind;
 use crate::code::site::{At, Spot};
@@ -72,28 +70,11 @@ impl Entry {
         let (job, Sighting { kind, note, stack, .. }) = (&prepared.job, self.sighting.clone());
         let mut places = stack.iter().rev().flat_map(|&spot| inlined_places(prepared, spot));
         let at = places.next();
-        let link = |at: At| {
-            let shader = &job.shaders[at.shader];
-            let from = |verb| format!("{verb} from the {} shader `{}`", stage_name(shader.entry.model), shader.name);
-            let label = match shader.module.instruction(at.instruction).op {
-                Op::FunctionCall => "in a function called".into(),
-                Op::TraceRayKHR | Op::TraceNV => from("traced"),
-                Op::ReportIntersectionKHR => from("reported"),
-                _ => from("called"),
-            };
-            Remark { label, at: at.locate(job) }
-        };
-        // The rules that all commands share have one number, under each command's name.
-        let command = match at.or(note.related.first().map(|&(_, at)| at)).map(|at| job.shaders[at.shader].entry.model)
-        {
-            Some(ExecutionModel::GLCompute) => "vkCmdDispatch",
-            Some(ExecutionModel::Fragment) => "vkCmdDraw",
-            _ => "vkCmdTraceRaysKHR",
-        };
+        let link = |at: At| Remark { label: wording::link(job, at), at: at.locate(job) };
         Finding {
             kind,
             message: note.message,
-            rule: note.rule.replace("vkCmdTraceRaysKHR", command),
+            rule: note.rule,
             at: at.map(|at| at.locate(job)),
             related: note.related.into_iter().map(|(label, at)| Remark { label, at: at.locate(job) }).collect(),
             shader: at

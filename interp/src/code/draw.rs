@@ -11,9 +11,9 @@ pub enum Draw {
     /// → the magnitude below which the lane's floats become zero
     FlushLimit,
     /// the operation's operands → either neighbour of its exact result
-    Rounded(Op),
+    Rounded(Rounded),
     /// the operation's result, its operands → a result within the operation's bounds
-    Inexact(Op),
+    Inexact(Inexact),
     /// a result that is decorated `RelaxedPrecision` → one of half precision
     Relaxed,
     /// a float → one that rounds to either of its neighbours in half precision, or to one this many further off
@@ -22,4 +22,39 @@ pub enum Draw {
     Blurred,
     /// a reported `t` → it, or the float before it
     Tied,
+}
+
+macro_rules! subsets {
+    ($($(#[$doc:meta])* $name:ident { $($op:ident),* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub enum $name {
+            $($op),*
+        }
+
+        impl $name {
+            pub fn of(op: Op) -> Option<Self> {
+                match op {
+                    $(Op::$op => Some(Self::$op),)*
+                    _ => None,
+                }
+            }
+
+            pub fn op(self) -> Op {
+                match self {
+                    $(Self::$op => Op::$op),*
+                }
+            }
+        }
+    )*};
+}
+
+subsets! {
+    /// The operations that Vulkan wants correctly rounded, in any mode.
+    Rounded { FAdd, FSub, FMul, Fma, UToF, SToF }
+    /// Those for which it gives a bound on the error.
+    Inexact {
+        FDiv, Sqrt, InverseSqrt, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
+        Exp, Exp2, Log, Log2, Pow
+    }
 }

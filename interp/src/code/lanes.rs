@@ -28,15 +28,15 @@ impl Register {
     }
 
     /// All ones in the lanes of `mask`, and zero in the rest.
-    pub fn set_to_mask(&mut self, mask: Mask) {
-        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, _| {
+    pub fn set_to_mask(&mut self, level: Level, mask: Mask) {
+        dispatch!(level, simd => self.update(simd, mask, #[inline(always)] |_, wanted, _| {
             wanted.select(u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0))
         }));
     }
 
     /// Adds one to the lanes of `mask`.
-    pub fn increment(&mut self, mask: Mask) {
-        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
+    pub fn increment(&mut self, level: Level, mask: Mask) {
+        dispatch!(level, simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
             wanted.select(own + 1, own)
         }));
     }
@@ -72,16 +72,16 @@ impl Register {
         })
     }
 
-    pub fn store_masked(&mut self, source: &Self, mask: Mask) {
-        dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |first, wanted, own| {
+    pub fn store_masked(&mut self, level: Level, source: &Self, mask: Mask) {
+        dispatch!(level, simd => self.update(simd, mask, #[inline(always)] |first, wanted, own| {
             wanted.select(u32x16::from_slice(simd, &source.0[first..][..16]), own)
         }));
     }
 
     #[inline]
-    pub fn fill_masked(&mut self, word: u32, mask: Mask) {
+    pub fn fill_masked(&mut self, level: Level, word: u32, mask: Mask) {
         if !mask.is_empty() {
-            dispatch!(Level::new(), simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
+            dispatch!(level, simd => self.update(simd, mask, #[inline(always)] |_, wanted, own| {
                 wanted.select(u32x16::splat(simd, word), own)
             }));
         }
@@ -90,6 +90,8 @@ impl Register {
     /// Rewrites sixteen lanes at a time. `new` is given the first one's number, their part of `mask`, and their words.
     #[inline(always)]
     fn update<S: Simd>(&mut self, simd: S, mask: Mask, new: impl Fn(usize, mask32x16<S>, u32x16<S>) -> u32x16<S>) {
+        #[cfg(test)]
+        tests::LAST_USED.set(std::any::type_name::<S>());
         for (index, chunk) in self.0.as_chunks_mut::<16>().0.iter_mut().enumerate() {
             let wanted = mask32x16::from_bitmask(simd, mask.0 >> (16 * index));
             new(16 * index, wanted, u32x16::load_array_ref(simd, chunk)).store_slice(chunk);
@@ -210,4 +212,39 @@ set_operators! {
     BitAnd bitand, BitAndAssign bitand_assign: |a, b| a & b;
     BitOr bitor, BitOrAssign bitor_assign: |a, b| a | b;
     Sub sub, SubAssign sub_assign: |a, b| a & !b;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::any::type_name_of_val;
+    use std::cell::Cell;
+
+    use super::*;
+
+    thread_local! {
+        /// The instruction set that the last masked operation ran in. All give the same words, so nothing else tells.
+        pub static LAST_USED: Cell<&'static str> = const { Cell::new("") };
+    }
+
+    #[test]
+    fn masked_operations_run_at_the_level_that_they_are_given() {
+        let before = Register(std::array::from_fn(|lane| 3 * lane as u32));
+        let source = Register(std::array::from_fn(|lane| 1000 + lane as u32));
+        for level in [Level::baseline(), Level::new()] {
+            for mask in [Mask::ALL, Mask::lane(0), Mask::lane(63), Mask(0x0123_4567_89AB_CDEF)] {
+                // `expected` is given a lane's number, and whether it is in the mask.
+                let check = |operation: &dyn Fn(&mut Register), expected: &dyn Fn(u32, bool) -> u32| {
+                    let mut register = before;
+                    LAST_USED.set("");
+                    operation(&mut register);
+                    assert_eq!(LAST_USED.get(), dispatch!(level, simd => type_name_of_val(&simd)));
+                    assert_eq!(register.0, std::array::from_fn(|lane| expected(lane as u32, mask.has(lane))));
+                };
+                check(&|it| it.set_to_mask(level, mask), &|_, on| if on { u32::MAX } else { 0 });
+                check(&|it| it.increment(level, mask), &|lane, on| 3 * lane + u32::from(on));
+                check(&|it| it.store_masked(level, &source, mask), &|lane, on| if on { 1000 + lane } else { 3 * lane });
+                check(&|it| it.fill_masked(level, 7, mask), &|lane, on| if on { 7 } else { 3 * lane });
+            }
+        }
+    }
 }

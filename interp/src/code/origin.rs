@@ -15,10 +15,15 @@ const FIRST_UNDEFINED: u32 = 1 << 30;
 /// The origin of a value that stands in for the result of an operation that was reported.
 pub const STAND_IN: u32 = u32::MAX;
 
-/// Whether an origin is that of a NaN, or none at all.
+/// Whether a word of this origin has a defined value, which may be a NaN.
 #[inline(always)]
-pub fn is_nan(origin: u32) -> bool {
+pub fn is_defined(origin: u32) -> bool {
     origin < FIRST_UNDEFINED
+}
+
+/// Whether an origin is that of a NaN.
+pub fn is_nan(origin: u32) -> bool {
+    origin != 0 && is_defined(origin)
 }
 
 pub enum Cause {

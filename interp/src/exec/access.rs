@@ -3,18 +3,13 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use spvray_job::{Descriptor, Resource};
-
 use super::frame::Frame;
 use super::{Call, Wave};
-use crate::bind::cells::{Owner, Window};
-use crate::check::{Key, Note};
-use crate::code::descriptor;
-use crate::code::finding_kind::{Checks, FindingKind};
-use crate::code::ir::{Access, Atomic, Effect, Space};
+use crate::bind::cells::Window;
+use crate::check::fault::{Manner, MemoryFault, NearestBuffer};
+use crate::code::ir::{Access, Atomic, Effect, PointerOperands, Space};
 use crate::code::lanes::{Mask, Register};
 use crate::code::program::Action;
-use crate::code::site::Spot;
 
 /// Lanes whose accesses are within one window, and where in its cells each starts.
 struct Reach<'w> {
@@ -61,15 +56,15 @@ impl<'a> Wave<'a> {
     }
 
     pub(super) fn store(&mut self, frame: &Frame, action: &Action, access: &Access, mask: Mask, call: &Call<'_, 'a>) {
-        let mut pending = mask;
+        let (mut pending, (_, values)) = (mask, PointerOperands::split(&action.args));
         while let Some(Reach { window, lanes, offsets }) = self.reach(frame, action, access, mask, &mut pending, call) {
             if let Some(overlaid) = self.overlaid(window) {
-                overlaid.store(frame, &action.args[2..], access, lanes, &offsets);
+                overlaid.store(frame, values, access, lanes, &offsets);
                 continue;
             }
             self.enter_fields(window.owner, access, false, lanes, &offsets);
             for lane in lanes {
-                for (field, &value) in access.fields.iter().zip(&action.args[2..]) {
+                for (field, &value) in access.fields.iter().zip(values) {
                     window.cells.write(
                         offsets[lane] as usize + field.offset as usize,
                         field.size as usize,
@@ -93,14 +88,14 @@ impl<'a> Wave<'a> {
         call: &Call<'_, 'a>,
     ) {
         let (mut pending, width) = (mask, action.results.len());
+        let (value, comparator) = PointerOperands::split(&action.args).1.split_at(width);
         frame.clear(&action.results, mask);
         while let Some(Reach { window, lanes, offsets }) = self.reach(frame, action, access, mask, &mut pending, call) {
             if atomic != Atomic::Load {
                 self.enter_fields(window.owner, access, true, lanes, &offsets);
             }
             for lane in lanes {
-                let [value, comparator] =
-                    [2, 2 + width].map(|first| frame.bits(&action.args[first..first + width], lane));
+                let [value, comparator] = [value, comparator].map(|regs| frame.bits(regs, lane));
                 let update = |old: u64| match atomic {
                     Atomic::Load => None,
                     Atomic::Exchange => Some(value),
@@ -142,67 +137,12 @@ impl<'a> Wave<'a> {
     }
 
     pub(super) fn buffer_size(&mut self, frame: &mut Frame, action: &Action, mask: Mask) {
-        let descriptors = frame[action.args[0]];
+        let (launch, descriptors) = (self.launch, frame[action.args[0]]);
         for (word, lanes) in descriptors.groups(self.level, mask) {
-            let window =
-                self.descriptor(word, frame.spot(action.site), lanes, mask).and_then(|found| self.window(found));
-            frame[action.results[0]].fill_masked(window.map_or(0, |window| window.size as u32), lanes);
+            self.check_descriptor(word, frame.spot(action.site), lanes, mask);
+            let window = launch.descriptor(word).and_then(|descriptor| launch.memory.window_of(descriptor));
+            frame[action.results[0]].fill_masked(self.level, window.map_or(0, |window| window.size as u32), lanes);
         }
-    }
-
-    /// Looks up the descriptor that `lanes` have, out of the `running` ones.
-    pub(super) fn descriptor(&mut self, word: u32, spot: Spot, lanes: Mask, running: Mask) -> Option<&'a Descriptor> {
-        let (launch, (slot, element)) = (self.launch, descriptor::split(word));
-        let bound = launch.slots.get(slot).map_or(&[][..], Vec::as_slice);
-        let binding =
-            || launch.prepared.slots.binding(slot).map(|(set, binding)| format!("set {set}, binding {binding}"));
-        if element >= bound.len() {
-            self.fault(FindingKind::DescriptorIndex, spot, lanes, |_| {
-                let index = if element == descriptor::LAST_ELEMENT as usize {
-                    "a negative or huge index".into()
-                } else {
-                    format!("the index {element}")
-                };
-                let message = binding()
-                    .map(|binding| format!("{index} is outside {binding}, which has {} descriptors", bound.len()));
-                Note::new(
-                    "VUID-vkCmdTraceRaysKHR-None-08114",
-                    message.unwrap_or_else(|| "a null pointer or descriptor is used".into()),
-                )
-            });
-        } else if word & descriptor::NON_UNIFORM == 0
-            && lanes != running
-            && bound.len() > 1
-            && launch.prepared.options.checks == Checks::All
-        {
-            let divergent = lanes
-                .such_that(|lane| !(self.possible_subgroup(lane) & (running - lanes - self.watch.muted)).is_empty());
-            self.remark(
-                FindingKind::NonUniformIndex,
-                Key::of_line(&launch.prepared.job, launch.prepared.at(spot)),
-                spot,
-                divergent,
-                |_| {
-                    let message = format!(
-                        "the index into {} is {element} here and differs within the subgroup, without NonUniform",
-                        binding().unwrap_or_default()
-                    );
-                    Note::new("VUID-RuntimeSpirv-None-10148 and -subgroupSize-10149", message)
-                },
-            );
-        }
-        bound.get(element)
-    }
-
-    /// The bytes that a descriptor gives access to.
-    pub(super) fn window(&self, descriptor: &Descriptor) -> Option<Window<'a>> {
-        let whole = self.launch.memory.window(descriptor.resource()?);
-        Some(match *descriptor {
-            Descriptor::Buffer(range) | Descriptor::TexelBuffer(range, _) => {
-                Window { start: range.offset, size: range.size, ..whole }
-            }
-            _ => whole,
-        })
     }
 
     /// Takes from `pending` some lanes that point into one window, and reports those of them that are out of range.
@@ -219,46 +159,44 @@ impl<'a> Wave<'a> {
     where
         'a: 'w,
     {
-        let (launch, spot) = (self.launch, frame.spot(action.site));
-        let (base, offsets) = (&frame[action.args[0]], &frame[action.args[1]]);
+        let (pointer, spot) = (PointerOperands::of(&action.args), frame.spot(action.site));
+        let (base, offsets) = (&frame[pointer.base], &frame[pointer.offset]);
         let reach = loop {
             let first = pending.first()?;
-            let (window, lanes) = match access.space {
-                Space::Address => match self.reach_address(frame, action, access, pending) {
+            let found = self.locate(frame, pointer, access.space, first, call);
+            let lanes = match access.space {
+                Space::Address => match self.reach_address(frame, action, access, found, pending) {
                     Some(reach) => break reach,
                     None => continue,
                 },
                 Space::Descriptor => {
                     let lanes = *pending & base.lanes_equal(self.level, base[first]);
-                    (self.descriptor(base[first], spot, lanes, running).and_then(|found| self.window(found)), lanes)
+                    if found.is_none() || lanes != running {
+                        self.check_descriptor(base[first], spot, lanes, running);
+                    }
+                    lanes
                 }
-                Space::PushConstants => (Some(Window::whole(&launch.push_constants, Owner::PushConstants)), *pending),
-                Space::Workgroup => (Some(Window::whole(&call.workgroup.memory, Owner::Workgroup)), *pending),
-                Space::Record => {
-                    let window = launch.records(call.region).map(|records| {
-                        let data = records.data(call.records[first] as usize);
-                        Window { start: data.start, size: data.len(), ..records.window }
-                    });
-                    (window, *pending & call.records.lanes_equal(self.level, call.records[first]))
-                }
+                Space::ShaderRecord => *pending & call.records.lanes_equal(self.level, call.records[first]),
+                Space::PushConstants | Space::Workgroup => *pending,
             };
             *pending -= lanes;
-            let Some(window) = window else { continue };
-            let last = (window.size as u32).checked_sub(access.size);
+            let Some((window @ Window { owner, size, .. }, _)) = found else { continue };
+            let last = (size as u32).checked_sub(access.size);
             let inside = last.map_or(Mask::NONE, |last| lanes & offsets.lanes_at_most(self.level, last));
-            if inside != lanes {
-                self.out_of_range(frame, action, access, window, lanes - inside);
-            }
-            break Reach {
-                window,
-                lanes: inside,
-                offsets: Register(offsets.0.map(|offset| offset.wrapping_add(window.start as u32))),
-            };
+            self.fault(spot, lanes - inside, |lane| MemoryFault::OutOfRange {
+                access,
+                write: !is_load(action),
+                offset: offsets[lane],
+                owner,
+                size,
+            });
+            let offsets = Register(offsets.0.map(|offset| offset.wrapping_add(window.start as u32)));
+            break Reach { window, lanes: inside, offsets };
         };
         if self.logs(reach.window.owner) {
-            let kind = match action.effect {
-                Effect::Atomic(_, atomic) => [atomic != Atomic::Load, true],
-                ref effect => [matches!(effect, Effect::Store(_)), false],
+            let manner = match action.effect {
+                Effect::Atomic(_, atomic) => Manner { write: atomic != Atomic::Load, atomic: true },
+                _ => Manner { write: !is_load(action), atomic: false },
             };
             let offsets = &reach.offsets;
             let fields = |lane: usize| {
@@ -267,27 +205,25 @@ impl<'a> Wave<'a> {
                     .iter()
                     .map(move |field| (lane, (offsets[lane] + field.offset) as usize, field.size as usize))
             };
-            self.log(reach.window.owner, spot, kind, reach.lanes.flat_map(fields));
+            self.log(reach.window.owner, spot, manner, reach.lanes.flat_map(fields));
         }
         Some(reach)
     }
 
-    /// The same for device addresses. `None` if the first lane has a bad one.
-    fn reach_address(
+    /// The same for device addresses, given where the first lane's is `found`. `None` if that is a bad one.
+    fn reach_address<'w>(
         &mut self,
         frame: &Frame,
         action: &Action,
         access: &Access,
+        found: Option<(Window<'w>, u64)>,
         pending: &mut Mask,
-    ) -> Option<Reach<'a>> {
-        let (launch, spot, first) = (self.launch, frame.spot(action.site), pending.first()?);
-        let address = |lane| join(frame.words(&action.args, lane));
-        let found = launch
-            .memory
-            .buffer_before(address(first))
-            .map(|(start, buffer)| (start, launch.memory.window(Resource::Buffer(buffer))));
+    ) -> Option<Reach<'w>> {
+        let (pointer, spot, first) = (PointerOperands::of(&action.args), frame.spot(action.site), pending.first()?);
+        let (address, write) = (|lane| join(frame.words(pointer.words(), lane)), !is_load(action));
         let mut offsets = Register::ZERO;
-        let lanes = found.map_or(Mask::NONE, |(start, window)| {
+        let lanes = found.map_or(Mask::NONE, |(window, offset)| {
+            let start = address(first) - offset;
             pending.such_that(|lane| {
                 let offset = address(lane).wrapping_sub(start);
                 offsets[lane] = offset as u32;
@@ -296,70 +232,31 @@ impl<'a> Wave<'a> {
         });
         if !lanes.has(first) {
             *pending -= Mask::lane(first);
-            self.fault(FindingKind::DeviceAddress, spot, Mask::lane(first), |lane| {
-                let near = found.map_or(String::new(), |(start, window)| {
-                    format!(
-                        ": it is at byte {} of {}, which has {}",
-                        address(lane) - start,
-                        launch.name_of(window.owner),
-                        window.size
-                    )
-                });
-                let message = format!(
-                    "the {}-byte {} at the address {:#x} is not within any buffer{near}",
-                    access.size,
-                    verb(action),
-                    address(lane)
-                );
-                Note::new("VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819", message)
+            let near = found.map(|(Window { owner, size, .. }, offset)| NearestBuffer { owner, size, offset });
+            self.fault(spot, Mask::lane(first), |lane| MemoryFault::UnknownAddress {
+                address: address(lane),
+                bytes: access.size,
+                write,
+                near,
             });
             return None;
         }
         *pending -= lanes;
         if self.checked {
-            let misaligned = lanes.such_that(|lane| address(lane) & u64::from(access.alignment - 1) != 0);
-            self.fault(FindingKind::DeviceAddress, spot, misaligned, |lane| {
-                let message = format!(
-                    "the address {:#x} is not aligned to {} bytes, as this {} promises",
-                    address(lane),
-                    access.alignment,
-                    verb(action)
-                );
-                Note::new("VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315", message)
+            let alignment = access.alignment;
+            let misaligned = lanes.such_that(|lane| address(lane) & u64::from(alignment - 1) != 0);
+            self.fault(spot, misaligned, |lane| MemoryFault::MisalignedAddress {
+                address: address(lane),
+                alignment,
+                write,
             });
         }
-        found.map(|(_, window)| Reach { window, lanes, offsets })
-    }
-
-    #[cold]
-    fn out_of_range(&mut self, frame: &Frame, action: &Action, access: &Access, window: Window, lanes: Mask) {
-        let launch = self.launch;
-        let (kind, rule, holder) = match access.space {
-            Space::Record => (FindingKind::ShortRecord, "Vulkan, Shader Binding Table", "the data of its record in "),
-            Space::PushConstants => (FindingKind::BufferRange, "VUID-vkCmdTraceRaysKHR-None-08601", ""),
-            _ => {
-                (FindingKind::BufferRange, "VUID-vkCmdTraceRaysKHR-uniformBuffers-06935 and -storageBuffers-06936", "")
-            }
-        };
-        self.fault_of(kind, Key::Memory(window.owner), frame.spot(action.site), lanes, |lane| {
-            let offset = frame[action.args[1]][lane];
-            let part = access.variable.as_ref().and_then(|variable| variable.1.part_at(offset, access.size));
-            let place = match part {
-                _ if offset >= 1 << 31 => "at a negative or huge index".into(),
-                Some(path) => format!("of `{}`, at byte {offset},", path.trim_start_matches('.')),
-                None => format!("at byte {offset}"),
-            };
-            let (size, verb, name) = (access.size, verb(action), launch.name_of(window.owner));
-            Note::new(
-                rule,
-                format!("the {size}-byte {verb} {place} is outside the {} bytes of {holder}{name}", window.size),
-            )
-        });
+        found.map(|(window, _)| Reach { window, lanes, offsets })
     }
 }
 
-fn verb(action: &Action) -> &'static str {
-    if matches!(action.effect, Effect::Load(_)) { "read" } else { "write" }
+fn is_load(action: &Action) -> bool {
+    matches!(action.effect, Effect::Load(_))
 }
 
 fn split(bits: u64) -> [u32; 2] {

@@ -1,13 +1,13 @@
 //! What built-ins and the getters of ray queries tell about launches, rays and hits.
 
-use spirv::{BuiltIn, ExecutionModel};
+use spirv::ExecutionModel;
 use spvray_accel::{Hit, Ray, Tlas};
 
 use super::frame::Frame;
+use super::ray_state::Rays;
 use super::{Call, Wave};
-use crate::check::{Key, Note};
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::Property;
+use crate::check::fault::RayFault;
+use crate::code::ir::{Input, Property};
 use crate::code::lanes::{Mask, Reg, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
@@ -75,72 +75,47 @@ impl<'a> Wave<'a> {
         &mut self,
         frame: &mut Frame,
         action: &Action,
-        built_in: BuiltIn,
+        input: Input,
         mask: Mask,
         call: &Call<'_, 'a>,
     ) {
         let results = &action.results;
-        let traversal = match (built_in, &call.traversal) {
-            (BuiltIn::LaunchIdKHR, _) => {
-                return results.iter().zip(&self.invocations.ids).for_each(|(&reg, ids)| frame[reg] = *ids);
-            }
-            (BuiltIn::LaunchSizeKHR, _) => {
-                return results
-                    .iter()
-                    .zip(self.launch.grid.size)
-                    .for_each(|(&reg, side)| frame[reg] = Register::splat(side));
-            }
-            (_, Some(traversal)) if built_in != BuiltIn::SubgroupLocalInvocationId => traversal,
-            _ => return frame[results[0]] = Register(std::array::from_fn(|lane| (lane % self.subgroup_size()) as u32)),
-        };
+        let traversal = || call.traversal.as_deref().expect("only a trace starts the stages that have rays");
         let searching =
             matches!(frame.program.signature.stage, ExecutionModel::IntersectionKHR | ExecutionModel::MissKHR);
-        let property = match built_in {
-            BuiltIn::IncomingRayFlagsKHR => return frame[results[0]] = traversal.flags,
-            BuiltIn::HitKindKHR => return mask.for_each(|lane| frame[results[0]][lane] = traversal.hit_kind(lane)),
-            BuiltIn::RayTmaxKHR | BuiltIn::HitTNV if searching => {
-                return mask.for_each(|lane| frame[results[0]][lane] = traversal.rays.cursors[lane].t_max().to_bits());
+        match input {
+            Input::LaunchId => results.iter().zip(&self.invocations.ids).for_each(|(&reg, ids)| frame[reg] = *ids),
+            Input::LaunchSize => {
+                results.iter().zip(self.launch.grid.size).for_each(|(&reg, side)| frame[reg] = Register::splat(side))
             }
-            BuiltIn::RayTmaxKHR | BuiltIn::HitTNV => Property::T,
-            BuiltIn::RayTminKHR => Property::RayTMin,
-            BuiltIn::CullMaskKHR => Property::CullMask,
-            BuiltIn::WorldRayOriginKHR => Property::WorldRayOrigin,
-            BuiltIn::WorldRayDirectionKHR => Property::WorldRayDirection,
-            BuiltIn::InstanceId => Property::InstanceId,
-            BuiltIn::InstanceCustomIndexKHR => Property::InstanceCustomIndex,
-            BuiltIn::PrimitiveId => Property::PrimitiveIndex,
-            BuiltIn::RayGeometryIndexKHR => Property::GeometryIndex,
-            BuiltIn::ObjectRayOriginKHR => Property::ObjectRayOrigin,
-            BuiltIn::ObjectRayDirectionKHR => Property::ObjectRayDirection,
-            BuiltIn::ObjectToWorldKHR => Property::ObjectToWorld,
-            BuiltIn::WorldToObjectKHR => Property::WorldToObject,
-            _ => Property::TriangleVertexPositions,
-        };
-        write_property(frame, results, property, mask, |lane| {
-            (traversal.rays.cursors[lane].ray(), &traversal.rays.hits[lane], traversal.rays.scenes[lane])
+            Input::SubgroupLane => {
+                frame[results[0]] = Register(std::array::from_fn(|lane| (lane % self.subgroup_size()) as u32))
+            }
+            Input::IncomingRayFlags => frame[results[0]] = traversal().flags,
+            Input::HitKind => mask.for_each(|lane| frame[results[0]][lane] = traversal().hit_kind(lane)),
+            Input::RayTMax | Input::HitT if searching => {
+                let cursors = &traversal().rays.cursors;
+                mask.for_each(|lane| frame[results[0]][lane] = cursors[lane].t_max().to_bits());
+            }
+            Input::RayTMax | Input::HitT => self.ray_property(frame, action, Property::T, mask, &traversal().rays),
+            Input::Ray(property) => self.ray_property(frame, action, property, mask, &traversal().rays),
+        }
+    }
+
+    fn ray_property(&mut self, frame: &mut Frame, action: &Action, property: Property, mask: Mask, rays: &Rays) {
+        write_property(frame, &action.results, property, mask, |lane| {
+            (rays.cursors[lane].ray(), &rays.hits[lane], rays.scenes[lane])
         });
         if property == Property::TriangleVertexPositions {
             // Built-ins are not watched, so this must not mute.
-            let (prepared, spot) = (self.launch.prepared, frame.spot(action.site));
-            let note = |_| {
-                Note::new(
-                    "VUID-HitTriangleVertexPositionsKHR-HitTriangleVertexPositionsKHR-08750",
-                    "vertex positions are read for a hit that is no triangle".into(),
-                )
-            };
-            self.remark(
-                FindingKind::VertexPositions,
-                Key::of_line(&prepared.job, prepared.at(spot)),
-                spot,
-                mask.such_that(|lane| !traversal.rays.hits[lane].triangle),
-                note,
-            );
+            let boxes = mask.such_that(|lane| !rays.hits[lane].triangle);
+            self.remark(frame.spot(action.site), boxes, |_| RayFault::PositionsOfBox);
         }
     }
 
     /// The clock counts an invocation's own readings and rays, so it tells the same on every run.
     pub(super) fn read_clock(&mut self, frame: &mut Frame, action: &Action, mask: Mask) {
-        self.clock.increment(mask);
+        self.clock.increment(self.level, mask);
         (frame[action.results[0]], frame[action.results[1]]) = (self.clock, Register::ZERO);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use fearless_simd::Level;
 use spvray_job::{Handle, Shader};
 
 use super::query_state::Queries;
@@ -21,10 +22,11 @@ pub struct Frame<'a> {
     parked: Vec<(u32, Mask)>,
     /// What `ops::LIVE` holds.
     live: Mask,
+    level: Level,
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(shader: Handle<Shader>, program: &'a Program) -> Self {
+    pub fn new(shader: Handle<Shader>, program: &'a Program, level: Level) -> Self {
         let mut registers = vec![Register::ZERO; program.register_count].into_boxed_slice();
         program.constants.iter().for_each(|&(reg, word)| registers[reg] = Register::splat(word));
         Self {
@@ -35,6 +37,7 @@ impl<'a> Frame<'a> {
             waiting: Vec::new(),
             parked: Vec::new(),
             live: Mask::NONE,
+            level,
         }
     }
 
@@ -96,10 +99,15 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// One lane of the first `N` of some registers.
+    /// One lane of some registers.
     #[inline(always)]
-    pub fn words<const N: usize>(&self, regs: &[Reg], lane: usize) -> [u32; N] {
+    pub fn words<const N: usize>(&self, regs: [Reg; N], lane: usize) -> [u32; N] {
         std::array::from_fn(|index| self[regs[index]][lane])
+    }
+
+    #[inline(always)]
+    pub fn floats<const N: usize>(&self, regs: [Reg; N], lane: usize) -> [f32; N] {
+        std::array::from_fn(|index| self[regs[index]].float(lane))
     }
 
     /// One lane of one or two registers, as a number.
@@ -113,7 +121,7 @@ impl<'a> Frame<'a> {
     }
 
     pub fn clear(&mut self, regs: &[Reg], mask: Mask) {
-        regs.iter().for_each(|&reg| self[reg].fill_masked(0, mask));
+        regs.iter().for_each(|&reg| self.registers[reg].fill_masked(self.level, 0, mask));
     }
 
     pub fn spot(&self, site: SiteId) -> Spot {

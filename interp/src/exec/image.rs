@@ -1,225 +1,212 @@
-//! Image instructions. `texture` does the addressing and filtering; this file finds the bytes.
+//! Image instructions. `window` finds the bytes, and `texture` does the addressing and filtering.
 
 use spvray_job::{Descriptor, Format, Sampler};
 use spvray_module::ImageType;
 
 use super::Wave;
 use super::frame::Frame;
-use crate::bind::cells::Window;
-use crate::bind::texture::{Lod, Lookup, Texels, View};
-use crate::check::{Key, Note, host};
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::ImageOp;
-use crate::code::lanes::Mask;
+use super::window::BoundImage;
+use crate::bind::texture::{Lod, Lookup, Texels};
+use crate::check::fault::{ImageFault, Manner};
+use crate::check::host;
+use crate::code::ir::{GatherOperands, ImageOp, SampleOperands, SizeOperands, TexelOperands};
+use crate::code::lanes::{Mask, Reg};
 use crate::code::program::Action;
-
-struct Bound<'a> {
-    view: View,
-    window: Window<'a>,
-    format: Format,
-}
-
-impl Bound<'_> {
-    fn offset(&self, index: usize) -> usize {
-        self.window.start + index * self.format.texel_size()
-    }
-
-    /// The offset and size of each word of a texel.
-    fn words(&self, index: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (start, size) = (self.offset(index), self.format.texel_size());
-        (0..size).step_by(4).map(move |offset| (start + offset, (size - offset).min(4)))
-    }
-
-    fn write(&self, index: usize, texel: [u32; 4]) {
-        let (mut bytes, size) = ([0; 16], self.format.texel_size());
-        self.format.encode(texel, &mut bytes[..size]);
-        self.window.cells.write_bytes(self.offset(index), &bytes[..size]);
-    }
-}
-
-impl Texels for Bound<'_> {
-    fn texel(&self, index: usize) -> [u32; 4] {
-        let mut words = [[0; 4]; 4];
-        words
-            .iter_mut()
-            .zip(self.words(index))
-            .for_each(|(word, (offset, size))| *word = self.window.cells.read(offset, size).to_le_bytes());
-        self.format.decode(words.as_flattened())
-    }
-}
+use crate::code::site::Spot;
 
 impl<'a> Wave<'a> {
     pub(super) fn image(&mut self, frame: &mut Frame, action: &Action, op: ImageOp, ty: &ImageType, mask: Mask) {
         self.steps += 8 * u64::from(mask.len());
+        // Every image operation starts with its image.
         let images = frame[action.args[0]];
         for (word, lanes) in images.groups(self.level, mask) {
-            let Some(bound) = self.bind_image(frame, action, word, ty, lanes, mask) else {
+            let Some(bound) = &self.checked_image(word, ty, frame.spot(action.site), lanes, mask) else {
                 frame.clear(&action.results, lanes);
                 continue;
             };
             match op {
-                ImageOp::Size => lanes.for_each(|lane| {
-                    frame.put(&action.results, lane, &bound.view.size(frame[action.args[1]][lane] as i32))
-                }),
-                ImageOp::Levels => frame[action.results[0]].fill_masked(bound.view.levels(), lanes),
-                ImageOp::Read | ImageOp::Write | ImageOp::TexelOffset => self.texels(frame, action, op, &bound, lanes),
-                ImageOp::Sample { .. } | ImageOp::Gather { .. } => self.sample(frame, action, op, &bound, lanes),
+                ImageOp::Size => {
+                    let SizeOperands { level, .. } = SizeOperands::of(&action.args);
+                    lanes
+                        .for_each(|lane| frame.put(&action.results, lane, &bound.view.size(frame[level][lane] as i32)));
+                }
+                ImageOp::Levels => frame[action.results[0]].fill_masked(self.level, bound.view.levels(), lanes),
+                ImageOp::Read => self.read_texels(frame, action, bound, lanes),
+                ImageOp::Write => self.write_texels(frame, action, bound, lanes),
+                ImageOp::TexelOffset => self.texel_offsets(frame, action, bound, lanes),
+                ImageOp::Sample { gradients, compare, min_lod } => {
+                    let sample =
+                        |_: &Frame, _, sampler: &Sampler, lookup: &Lookup| bound.view.sample(bound, sampler, lookup);
+                    self.look_up(frame, action, Given { gradients, compare, min_lod }, bound.format, lanes, sample);
+                }
+                ImageOp::Gather { compare } => self.gather_texels(frame, action, compare, bound, lanes),
             }
         }
     }
 
-    fn bind_image(
+    /// The image that `lanes` have, out of the `running` ones.
+    fn checked_image(
         &mut self,
-        frame: &Frame,
-        action: &Action,
         word: u32,
         ty: &ImageType,
+        spot: Spot,
         lanes: Mask,
         running: Mask,
-    ) -> Option<Bound<'a>> {
-        let (launch, spot) = (self.launch, frame.spot(action.site));
-        let descriptor = self.descriptor(word, spot, lanes, running)?;
-        let window = self.window(descriptor)?;
-        let (view, image) = match *descriptor {
-            Descriptor::Image { image, base_level, .. } => {
-                let image = &launch.prepared.job.images[image];
-                (View::new(image, base_level, ty.dim, ty.arrayed), Some(image))
-            }
-            Descriptor::TexelBuffer(range, format) => (View::of_buffer(format, range.size / format.texel_size()), None),
-            _ => return None,
-        };
+    ) -> Option<BoundImage<'a>> {
+        self.check_descriptor(word, spot, lanes, running);
+        let bound = self.bound_image(word, ty)?;
         if self.checked
-            && let Some((kind, rule, fault)) = host::image_fault(ty, view.format(), image)
+            && let Some(mismatch) = host::image_mismatch(ty, bound.format, bound.image)
         {
-            self.remark(kind, Key::Memory(window.owner), spot, lanes, |_| {
-                Note::new(rule, format!("{} {fault}", launch.name_of(window.owner)))
+            self.remark(spot, lanes, |_| ImageFault::Mismatch {
+                owner: bound.window.owner,
+                mismatch,
+                declaration: None,
             });
         }
-        Some(Bound { format: view.format(), view, window })
+        Some(bound)
     }
 
-    /// The operations that name a texel by its integer coordinates.
-    fn texels(&mut self, frame: &mut Frame, action: &Action, op: ImageOp, bound: &Bound, lanes: Mask) {
-        let (launch, spot, owner) = (self.launch, frame.spot(action.site), bound.window.owner);
-        let place = |frame: &Frame, lane| {
-            (frame.words::<4>(&action.args[1..], lane).map(u32::cast_signed), frame[action.args[5]][lane] as i32)
-        };
-        let components = &action.args[6..];
-        if op == ImageOp::Write && components.len() < bound.format.channels() {
-            let message = || {
-                format!(
-                    "a texel of {} components is written to {}, which is {}",
-                    components.len(),
-                    launch.name_of(owner),
-                    bound.format
-                )
+    fn read_texels(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask) {
+        let (at, mut overlaid) = (TexelOperands::of(&action.args), self.overlaid(bound.window));
+        let outside = lanes.such_that(|lane| {
+            let index = bound.index(frame, at, lane);
+            let texel = match (index, &mut overlaid) {
+                (Some(index), None) => bound.texel(index),
+                (Some(index), Some(own)) => own.read_texel(lane, bound.offset(index), bound.format),
+                (None, _) => [0; 4],
             };
-            self.fault(FindingKind::ImageMismatch, spot, lanes, |_| {
-                Note::new("VUID-vkCmdTraceRaysKHR-OpImageWrite-08795", message())
+            frame.put(&action.results, lane, &texel);
+            index.is_none()
+        });
+        drop(overlaid);
+        self.log_texels(frame, action, bound, lanes, false);
+        self.report_outside(frame, action, bound, outside);
+    }
+
+    /// A write outside an image is defined: it is dropped.
+    fn write_texels(&mut self, frame: &Frame, action: &Action, bound: &BoundImage, lanes: Mask) {
+        let ((at, components), owner, format) = (TexelOperands::split(&action.args), bound.window.owner, bound.format);
+        if components.len() < format.channels() {
+            self.fault(frame.spot(action.site), lanes, |_| ImageFault::FewComponents {
+                owner,
+                given: components.len(),
+                format,
             });
         }
-        let (mut outside, mut touched, logs) = (Mask::NONE, Vec::new(), op != ImageOp::TexelOffset && self.logs(owner));
+        let inside = || lanes.filter_map(|lane| Some((lane, bound.index(frame, at, lane)?)));
         let mut overlaid = self.overlaid(bound.window);
-        for lane in lanes {
-            let (coordinate, level) = place(frame, lane);
-            let Some(index) = bound.view.index(coordinate, level) else {
-                outside |= Mask::lane(lane);
-                frame.put(&action.results, lane, &[if op == ImageOp::TexelOffset { u32::MAX } else { 0 }; 4]);
-                continue;
-            };
-            let given = || std::array::from_fn(|n| components.get(n).map_or(0, |&reg| frame[reg][lane]));
-            match (op, &mut overlaid) {
-                (ImageOp::Read, None) => frame.put(&action.results, lane, &bound.texel(index)),
-                (ImageOp::Write, None) => bound.write(index, given()),
-                (ImageOp::Read, Some(own)) => {
-                    frame.put(&action.results, lane, &own.read_texel(lane, bound.offset(index), bound.format))
-                }
-                (ImageOp::Write, Some(own)) => own.write_texel(lane, bound.offset(index), bound.format, given()),
-                _ => frame.put(&action.results, lane, &[(index * bound.format.texel_size()) as u32]),
-            }
-            if logs {
-                // Texels are only ever accessed whole, so the first word can stand for one.
-                touched.extend(bound.words(index).take(1).map(|(offset, size)| (lane, offset, size)));
+        for (lane, index) in inside() {
+            let texel = std::array::from_fn(|channel| components.get(channel).map_or(0, |&reg| frame[reg][lane]));
+            match &mut overlaid {
+                None => bound.write(index, texel),
+                Some(own) => own.write_texel(lane, bound.offset(index), format, texel),
             }
         }
         drop(overlaid);
-        if op == ImageOp::Write {
-            let written = lanes.filter_map(|lane| {
-                let (coordinate, level) = place(frame, lane);
-                Some((lane, bound.offset(bound.view.index(coordinate, level)?)))
+        self.enter_texels(owner, format, inside().map(|(lane, index)| (lane, bound.offset(index))));
+        self.log_texels(frame, action, bound, lanes, true);
+    }
+
+    fn texel_offsets(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask) {
+        let at = TexelOperands::of(&action.args);
+        let outside = lanes.such_that(|lane| {
+            let index = bound.index(frame, at, lane);
+            frame[action.results[0]][lane] = index.map_or(u32::MAX, |index| (index * bound.format.texel_size()) as u32);
+            index.is_none()
+        });
+        self.report_outside(frame, action, bound, outside);
+    }
+
+    fn log_texels(&mut self, frame: &Frame, action: &Action, bound: &BoundImage, lanes: Mask, write: bool) {
+        if self.logs(bound.window.owner) {
+            let at = TexelOperands::of(&action.args);
+            // Texels are only ever accessed whole, so the first word can stand for one.
+            let touches = lanes.filter_map(|lane| {
+                let (offset, size) = bound.words(bound.index(frame, at, lane)?).next()?;
+                Some((lane, offset, size))
             });
-            self.enter_texels(owner, bound.format, written);
-        }
-        if logs {
-            self.log(owner, spot, [op == ImageOp::Write, false], touched.into_iter());
-        }
-        // A write outside an image is defined: it is dropped.
-        if op != ImageOp::Write && !outside.is_empty() {
-            self.fault_of(FindingKind::ImageRange, Key::Memory(owner), spot, outside, |lane| {
-                let ((coordinate, level), size) = (place(frame, lane), bound.view.size(0));
-                let axes = size.iter().take_while(|&&side| side > 0).count();
-                let level = if level == 0 { String::new() } else { format!(" of level {level}") };
-                let message = format!(
-                    "the texel {:?}{level} is outside {}, whose size is {:?}",
-                    &coordinate[..axes],
-                    launch.name_of(owner),
-                    &size[..axes]
-                );
-                Note::new("Vulkan, Image Reads", message)
-            });
+            self.log(bound.window.owner, frame.spot(action.site), Manner { write, atomic: false }, touches);
         }
     }
 
-    fn sample(&mut self, frame: &mut Frame, action: &Action, op: ImageOp, bound: &Bound, mask: Mask) {
-        let (samplers, spot) = (frame[action.args[1]], frame.spot(action.site));
-        let (gradients, compare, min_lod) = match op {
-            ImageOp::Sample { gradients, compare, min_lod } => (gradients, compare, min_lod),
-            _ => (false, matches!(op, ImageOp::Gather { compare: true, .. }), false),
+    fn report_outside(&mut self, frame: &Frame, action: &Action, bound: &BoundImage, lanes: Mask) {
+        self.fault(frame.spot(action.site), lanes, |lane| {
+            let TexelOperands { coordinate, level, .. } = TexelOperands::of(&action.args);
+            let (coordinate, level) = (frame.words(coordinate, lane).map(u32::cast_signed), frame[level][lane] as i32);
+            ImageFault::Outside { owner: bound.window.owner, coordinate, level, size: bound.view.size(0) }
+        });
+    }
+
+    fn gather_texels(&mut self, frame: &mut Frame, action: &Action, compare: bool, bound: &BoundImage, lanes: Mask) {
+        let (GatherOperands { component }, offsets) = GatherOperands::split(SampleOperands::split(&action.args).1);
+        let offsets: Option<[[Reg; 2]; 4]> = offsets.as_chunks().0.try_into().ok();
+        let gather = |frame: &Frame, lane, sampler: &Sampler, lookup: &Lookup| {
+            let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
+            bound.view.gather(bound, sampler, lookup, frame[component][lane], offsets)
         };
+        self.look_up(frame, action, Given { gradients: false, compare, min_lod: false }, bound.format, lanes, gather);
+    }
+
+    /// Gives each lane the texel that `filter` makes of its sampler and its operands.
+    fn look_up(
+        &mut self,
+        frame: &mut Frame,
+        action: &Action,
+        given: Given,
+        format: Format,
+        mask: Mask,
+        filter: impl Fn(&Frame, usize, &Sampler, &Lookup) -> [u32; 4],
+    ) {
+        let (launch, operands, spot) = (self.launch, SampleOperands::of(&action.args), frame.spot(action.site));
+        let samplers = frame[operands.sampler];
         for (word, lanes) in samplers.groups(self.level, mask) {
-            let sampler: &Sampler = match self.descriptor(word, spot, lanes, mask) {
-                Some(&Descriptor::Sampler(sampler) | &Descriptor::Image { sampler: Some(sampler), .. }) => {
-                    &self.launch.prepared.job.samplers[sampler]
-                }
-                _ => {
-                    frame.clear(&action.results, lanes);
-                    continue;
-                }
+            self.check_descriptor(word, spot, lanes, mask);
+            let Some(&Descriptor::Sampler(sampler) | &Descriptor::Image { sampler: Some(sampler), .. }) =
+                launch.descriptor(word)
+            else {
+                frame.clear(&action.results, lanes);
+                continue;
             };
-            if compare != sampler.compare.is_some() {
-                let message = "the instruction and its sampler disagree on whether to compare depths";
-                self.fault(FindingKind::ImageMismatch, spot, lanes, |_| {
-                    Note::new("Vulkan, Texel Input Validation", message.into())
-                });
+            let sampler = &launch.prepared.job.samplers[sampler];
+            if given.compare != sampler.compare.is_some() {
+                self.fault(spot, lanes, |_| ImageFault::DepthComparison);
             }
             for lane in lanes {
-                let [u, v, w, layer, level, dx @ .., _, _, _, _, _, _, reference, least] =
-                    frame.words::<16>(&action.args[2..], lane).map(f32::from_bits);
-                let dy = frame.words(&action.args[10..], lane).map(f32::from_bits);
-                let lookup = Lookup {
-                    coordinate: [u, v, w, layer],
-                    lod: if gradients { Lod::Gradients(dx, dy) } else { Lod::Level(level) },
-                    offset: frame.words(&action.args[13..], lane).map(u32::cast_signed),
-                    reference: compare.then_some(reference),
-                    min_lod: min_lod.then_some(least),
-                    weight_bits: None,
-                };
-                let look = |lookup: &Lookup| match op {
-                    ImageOp::Gather { offsets, .. } => {
-                        let offsets = offsets.then(|| {
-                            [19, 21, 23, 25].map(|first| frame.words(&action.args[first..], lane).map(u32::cast_signed))
-                        });
-                        bound.view.gather(bound, sampler, lookup, frame[action.args[18]][lane], offsets)
-                    }
-                    _ => bound.view.sample(bound, sampler, lookup),
-                };
+                let lookup = given.lookup(frame, &operands, lane);
+                let filter = |lookup: &Lookup| filter(frame, lane, sampler, lookup);
                 let texel = if self.is_replaying() {
-                    self.sample_varied(lane, bound.format, lookup, look)
+                    self.sample_varied(lane, format, lookup, filter)
                 } else {
-                    look(&lookup)
+                    filter(&lookup)
                 };
                 frame.put(&action.results, lane, &texel);
             }
+        }
+    }
+}
+
+/// Which of its optional operands a sampling instruction has.
+#[derive(Clone, Copy)]
+struct Given {
+    gradients: bool,
+    compare: bool,
+    min_lod: bool,
+}
+
+impl Given {
+    #[inline(always)]
+    fn lookup(self, frame: &Frame, operands: &SampleOperands<Reg>, lane: usize) -> Lookup {
+        Lookup {
+            coordinate: frame.floats(operands.coordinate, lane),
+            lod: match self.gradients {
+                true => Lod::Gradients(frame.floats(operands.dx, lane), frame.floats(operands.dy, lane)),
+                false => Lod::Level(frame[operands.level].float(lane)),
+            },
+            offset: frame.words(operands.offset, lane).map(u32::cast_signed),
+            reference: self.compare.then(|| frame[operands.reference].float(lane)),
+            min_lod: self.min_lod.then(|| frame[operands.min_lod].float(lane)),
+            weight_bits: None,
         }
     }
 }

@@ -6,8 +6,10 @@
 
 mod access;
 mod built_in;
+mod faults;
 mod frame;
 mod image;
+mod interface;
 mod query;
 mod query_state;
 mod ray_state;
@@ -19,6 +21,8 @@ mod table;
 mod trace;
 mod transfer;
 pub mod vary;
+mod watch;
+mod window;
 mod worker;
 
 use fearless_simd::Level;
@@ -26,13 +30,13 @@ use spvray_job::{Handle, Shader};
 
 use self::frame::Frame;
 pub use self::report::Report;
-use self::report::Watch;
 use self::trace::Traversal;
-use self::transfer::Words;
+use self::transfer::PassedData;
+use self::watch::Watch;
 pub use self::worker::Worker;
 use self::worker::Workgroup;
 use crate::bind::grid::Invocations;
-use crate::bind::launch::{Launch, Region};
+use crate::bind::launch::{Launch, TableKind};
 use crate::code::finding_kind::Checks;
 use crate::code::ir::Effect;
 use crate::code::lanes::{Mask, Register};
@@ -47,7 +51,7 @@ pub struct Halt;
 /// How many steps a wave takes between two looks at the cancellation flag: well under a millisecond's worth.
 const CHECKPOINT_STEPS: u64 = 1 << 16;
 
-type Flow<T = ()> = Result<T, Halt>;
+type OrHalt<T = ()> = Result<T, Halt>;
 
 pub struct Wave<'a> {
     launch: &'a Launch<'a>,
@@ -66,7 +70,7 @@ pub struct Wave<'a> {
     /// Frames, traversals and payloads that are not in use. Frames are kept by shader.
     spare_frames: Vec<Vec<Frame<'a>>>,
     spare_traversals: Vec<Box<Traversal<'a>>>,
-    spare_words: Vec<Words>,
+    spare_data: Vec<PassedData>,
     watch: Watch,
     report: Report,
     recorder: record::Recorder<'a>,
@@ -79,9 +83,9 @@ pub struct Call<'c, 'a> {
     /// The rays that it was started for.
     traversal: Option<&'c mut Traversal<'a>>,
     /// The payload or callable data.
-    data: &'c mut Words,
+    data: &'c mut PassedData,
     /// The table that it came from, and each lane's record there.
-    region: Region,
+    table: TableKind,
     records: &'c Register,
     /// The number of traces in progress.
     depth: u32,
@@ -101,7 +105,7 @@ impl<'a> Wave<'a> {
             frame_registers: 0,
             spare_frames: launch.prepared.job.shaders.iter().map(|_| Vec::new()).collect(),
             spare_traversals: Vec::new(),
-            spare_words: Vec::new(),
+            spare_data: Vec::new(),
             watch: Watch::default(),
             report: Report::default(),
             recorder: Default::default(),
@@ -110,16 +114,16 @@ impl<'a> Wave<'a> {
     }
 
     /// Runs a shader from start to end in the lanes of `mask`.
-    fn invoke(&mut self, shader: Handle<Shader>, mask: Mask, call: &mut Call<'_, 'a>) -> Flow {
+    fn invoke(&mut self, shader: Handle<Shader>, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt {
         let mut frame = self.enter(shader, mask);
-        let flow = self.resume(&mut frame, call);
+        let ran = self.resume(&mut frame, call);
         self.leave(frame);
-        flow
+        ran
     }
 
     fn enter(&mut self, shader: Handle<Shader>, mask: Mask) -> Frame<'a> {
         let spare = self.spare_frames[shader.index()].pop();
-        let mut frame = spare.unwrap_or_else(|| Frame::new(shader, self.launch.prepared.program(shader)));
+        let mut frame = spare.unwrap_or_else(|| Frame::new(shader, self.launch.prepared.program(shader), self.level));
         frame.start(mask);
         self.frame_registers += frame.program.register_count;
         frame
@@ -131,7 +135,7 @@ impl<'a> Wave<'a> {
     }
 
     /// Runs until every lane has left the shader or waits at a barrier.
-    fn resume(&mut self, frame: &mut Frame<'a>, call: &mut Call<'_, 'a>) -> Flow {
+    fn resume(&mut self, frame: &mut Frame<'a>, call: &mut Call<'_, 'a>) -> OrHalt {
         while let Some((index, mask)) = frame.next_block() {
             let block = &frame.program.blocks[index as usize];
             let mask = self.block(frame, block, mask, call)?;
@@ -161,7 +165,7 @@ impl<'a> Wave<'a> {
 
     /// Halts if the run is cancelled or the budget is spent. The lanes of `mask` have just left the block `index`.
     #[cold]
-    fn pass_checkpoint(&mut self, frame: &Frame, index: u32, mask: Mask) -> Flow {
+    fn pass_checkpoint(&mut self, frame: &Frame, index: u32, mask: Mask) -> OrHalt {
         let (prepared, site) = (self.launch.prepared, frame.program.blocks[index as usize].site);
         if prepared.cancellation.is_cancelled() {
             return Err(Halt);
@@ -183,7 +187,7 @@ impl<'a> Wave<'a> {
         block: &'a Block,
         mut mask: Mask,
         call: &mut Call<'_, 'a>,
-    ) -> Flow<Mask> {
+    ) -> OrHalt<Mask> {
         for step in &block.steps {
             match *step {
                 Step::Compute { ref ops, masked } => {
@@ -214,7 +218,7 @@ impl<'a> Wave<'a> {
         action: &'a Action,
         mask: Mask,
         call: &mut Call<'_, 'a>,
-    ) -> Flow<Mask> {
+    ) -> OrHalt<Mask> {
         let Some(watched) = &action.watched else { return self.act(frame, action, mask, call) };
         let muted = self.before(frame, action, watched, mask);
         let remaining = self.act(frame, action, mask, call)?;
@@ -224,7 +228,7 @@ impl<'a> Wave<'a> {
 
     /// Carries out an effect, and returns the lanes that go on.
     #[inline(never)]
-    fn act(&mut self, frame: &mut Frame<'a>, action: &'a Action, mask: Mask, call: &mut Call<'_, 'a>) -> Flow<Mask> {
+    fn act(&mut self, frame: &mut Frame<'a>, action: &'a Action, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt<Mask> {
         match &action.effect {
             Effect::Load(access) => self.load(frame, action, access, mask, call),
             Effect::Store(access) => self.store(frame, action, access, mask, call),

@@ -5,17 +5,17 @@ use super::built_in::write_property;
 use super::frame::Frame;
 use super::query_state::Queries;
 use super::ray_state::Rays;
-use super::rays::{RayArgs, Rules};
-use crate::check::Note;
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::{Property, QueryOp};
+use super::rays::RayUse;
+use crate::check::fault::RayFault;
+use crate::code::ir::{GenerateOperands, Property, QueryOp, QueryOperands, RayOperands};
 use crate::code::lanes::{Mask, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
 
 impl<'a> Wave<'a> {
     pub(super) fn query(&mut self, frame: &mut Frame<'a>, action: &Action, op: QueryOp, mask: Mask) {
-        let (numbers, mut queries) = (frame[action.args[0]], std::mem::take(&mut frame.queries));
+        let (numbers, mut queries) =
+            (frame[QueryOperands::of(&action.args).number], std::mem::take(&mut frame.queries));
         action.results.iter().for_each(|&reg| frame[reg] = Register::ZERO);
         for (number, lanes) in numbers.groups(self.level, mask) {
             if op == QueryOp::Declare && queries.len() <= number as usize {
@@ -38,51 +38,40 @@ impl<'a> Wave<'a> {
         let allowed = query.allows(op, lanes);
         if self.checked {
             self.watch.muted |= query.spoilt & (lanes - allowed);
-            self.fault(FindingKind::QueryState, frame.spot(action.site), lanes - allowed, |lane| {
-                query.misuse(op, lane)
+            self.fault(frame.spot(action.site), lanes - allowed, |lane| RayFault::Query {
+                op,
+                status: query.status(op, lane),
             });
         }
         allowed
     }
 
     fn apply(&mut self, frame: &mut Frame, action: &Action, op: QueryOp, query: &mut Queries<'a>, lanes: Mask) {
-        let (args, rays) = (&action.args, &mut query.rays);
+        let ((_, args), rays, spot) = (QueryOperands::split(&action.args), &mut query.rays, frame.spot(action.site));
         match op {
             QueryOp::Declare | QueryOp::Initialize => {
                 [&mut query.initialised, &mut query.at_candidate, &mut query.done]
                     .into_iter()
                     .for_each(|state| *state -= lanes);
                 if op == QueryOp::Initialize {
-                    let args = RayArgs {
-                        scene: args[1],
-                        flags: args[2],
-                        cull_mask: args[3],
-                        geometry: &args[4..],
-                        added_flags: 0,
-                        rules: Rules::Query,
-                    };
-                    self.start_rays(rays, frame, action, &args, lanes);
+                    self.start_rays(rays, frame, spot, RayOperands::of(args), RayUse::Query, lanes);
                     query.initialised |= lanes;
                 }
             }
             QueryOp::Proceed => {
                 let found = self.advance(rays, lanes);
                 (query.at_candidate, query.done) = ((query.at_candidate - lanes) | found, query.done | (lanes - found));
-                frame[action.results[0]].fill_masked(TRUE, found);
+                frame[action.results[0]].fill_masked(self.level, TRUE, found);
             }
             QueryOp::Terminate => lanes.for_each(|lane| rays.cursors[lane].end()),
             QueryOp::Confirm => lanes.for_each(|lane| _ = rays.cursors[lane].commit(rays.hits[lane])),
             QueryOp::Generate => {
-                let t = &frame[args[1]];
+                let t = &frame[GenerateOperands::of(args).t];
                 let interval = |rays: &Rays, lane: usize| rays.cursors[lane].ray().t_min..=rays.cursors[lane].t_max();
                 let valid = lanes.such_that(|lane| interval(rays, lane).contains(&t.float(lane)));
-                self.fault(FindingKind::GeneratedT, frame.spot(action.site), lanes - valid, |lane| {
-                    let (t_min, t_max) = interval(rays, lane).into_inner();
-                    let message = format!(
-                        "a hit is generated at t = {:?}, outside the ray's current interval, {t_min:?} to {t_max:?}",
-                        t.float(lane)
-                    );
-                    Note::new("VUID-RuntimeSpirv-OpRayQueryGenerateIntersectionKHR-06353", message)
+                self.fault(spot, lanes - valid, |lane| RayFault::GeneratedT {
+                    t: t.float(lane),
+                    interval: interval(rays, lane).into_inner().into(),
                 });
                 for lane in valid {
                     let mut hit = rays.hits[lane];

@@ -3,7 +3,7 @@
 use spvray_accel::Hit;
 
 use super::ray_state::Rays;
-use crate::check::Note;
+use crate::check::fault::QueryStatus;
 use crate::code::ir::{Property, QueryOp};
 use crate::code::lanes::Mask;
 
@@ -48,21 +48,17 @@ impl Queries<'_> {
         }
     }
 
-    pub fn misuse(&self, op: QueryOp, lane: usize) -> Note {
-        let (what, committed) = match op {
-            QueryOp::Get { property, committed: true } => (format!("the committed {property:?} is read"), true),
-            QueryOp::Get { property, .. } => (format!("the candidate's {property:?} is read"), false),
-            _ => (format!("{op:?} is called"), false),
-        };
-        let state = match () {
-            _ if !self.initialised.has(lane) => "the query was never initialised",
-            _ if committed && self.committed(lane).is_none() => "nothing was hit",
-            _ if committed => "the hit is no triangle",
-            _ if self.done.has(lane) => "Proceed has already returned false",
-            _ if !self.at_candidate.has(lane) => "Proceed has not been called yet",
-            _ if self.rays.hits[lane].triangle => "the candidate is a triangle",
-            _ => "the candidate is a box",
-        };
-        Note::new("SPV_KHR_ray_query, Ray Query Instructions", format!("{what}, but {state}"))
+    /// Why `op` is not defined in a lane that it is not allowed in.
+    pub fn status(&self, op: QueryOp, lane: usize) -> QueryStatus {
+        let committed = matches!(op, QueryOp::Get { committed: true, .. });
+        match () {
+            _ if !self.initialised.has(lane) => QueryStatus::Uninitialised,
+            _ if committed && self.committed(lane).is_none() => QueryStatus::NothingHit,
+            _ if committed => QueryStatus::BoxHit,
+            _ if self.done.has(lane) => QueryStatus::Finished,
+            _ if !self.at_candidate.has(lane) => QueryStatus::NotProceeded,
+            _ if self.rays.hits[lane].triangle => QueryStatus::AtTriangle,
+            _ => QueryStatus::AtBox,
+        }
     }
 }

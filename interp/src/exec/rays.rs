@@ -1,35 +1,26 @@
 //! A wave's rays on their way through their scenes. Traces and ray queries share this.
 
-use spvray_accel::{Ray, advance_wave};
+use spvray_accel::advance_wave;
 use spvray_job::Descriptor;
 
 use super::Wave;
 use super::frame::Frame;
 use super::ray_state::Rays;
-use crate::check::{Note, ray};
-use crate::code::descriptor;
-use crate::code::finding_kind::FindingKind;
+use crate::check::fault::{MemoryFault, RayFault};
+use crate::check::ray;
+use crate::code::ir::RayOperands;
 use crate::code::lanes::{Mask, Reg};
 use crate::code::program::Action;
+use crate::code::site::Spot;
+use crate::code::{descriptor, origin};
 
 /// What a ray, and each candidate that it meets, counts for in the step budget.
 const RAY_COST: u64 = 64;
 const CANDIDATE_COST: u64 = 16;
 
-/// The registers that describe new rays.
-pub struct RayArgs<'r> {
-    pub scene: Reg,
-    pub flags: Reg,
-    pub cull_mask: Reg,
-    /// origin (3), tmin, direction (3), tmax
-    pub geometry: &'r [Reg],
-    /// The ray flags that the pipeline adds.
-    pub added_flags: u32,
-    pub rules: Rules,
-}
-
+/// What rays are started for, which decides the rules that they must keep.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rules {
+pub enum RayUse {
     Trace,
     /// Any flags may go together.
     NvTrace,
@@ -41,50 +32,51 @@ impl<'a> Wave<'a> {
         &mut self,
         rays: &mut Rays<'a>,
         frame: &Frame,
-        action: &Action,
-        args: &RayArgs,
+        spot: Spot,
+        operands: RayOperands<Reg>,
+        usage: RayUse,
         mask: Mask,
     ) {
-        let (prepared, spot, query) = (self.launch.prepared, frame.spot(action.site), args.rules == Rules::Query);
-        let geometry: [_; 8] = std::array::from_fn(|index| &frame[args.geometry[index]]);
-        let (flags, cull_mask) = (&frame[args.flags], &frame[args.cull_mask]);
-        for lane in mask {
-            let [x, y, z, t_min, dx, dy, dz, t_max] = geometry.map(|register| register.float(lane));
-            let (flags, cull_mask) = (flags[lane] | args.added_flags, cull_mask[lane]);
-            rays.cursors[lane].start(&Ray {
-                origin: [x, y, z],
-                direction: [dx, dy, dz],
-                t_min,
-                t_max,
-                flags,
-                cull_mask,
-            });
-        }
-        for (word, lanes) in frame[args.scene].groups(self.level, mask) {
+        let launch = self.launch;
+        let added_flags = if usage == RayUse::Query { 0 } else { launch.skip_flags() };
+        let registers = operands.map(|reg| &frame[reg]);
+        mask.for_each(|lane| rays.cursors[lane].start(&registers.to_ray(added_flags, |register| register[lane])));
+        for (word, lanes) in registers.scene.groups(self.level, mask) {
             // Acceleration structures may always differ between invocations.
-            let scene = match self.descriptor(word | descriptor::NON_UNIFORM, spot, lanes, mask) {
-                Some(&Descriptor::TopLevel(Some(top))) => Some(&prepared.scenes[top.index()]),
+            self.check_descriptor(word | descriptor::NON_UNIFORM, spot, lanes, mask);
+            let scene = match launch.descriptor(word) {
+                Some(&Descriptor::TopLevel(Some(top))) => Some(&launch.prepared.scenes[top.index()]),
                 _ => None,
             };
             lanes.for_each(|lane| rays.scenes[lane] = scene);
         }
         if self.checked {
-            let invalid = mask.such_that(|lane| !ray::has_valid_numbers(rays.cursors[lane].ray()));
-            self.fault(FindingKind::RayArgument, spot, invalid, |lane| {
-                ray::numbers_note(rays.cursors[lane].ray(), query)
-            });
-            for (flags, lanes) in flags.groups(self.level, mask).filter(|_| args.rules != Rules::NvTrace) {
-                if let Some(note) = ray::flags_note(flags, args.added_flags, query) {
-                    self.fault(FindingKind::RayFlags, spot, lanes, |_| note);
+            let query = usage == RayUse::Query;
+            self.check_numbers(rays, spot, query, mask);
+            for (flags, lanes) in registers.flags.groups(self.level, mask).filter(|_| usage != RayUse::NvTrace) {
+                if let Some(fault) = ray::flags_fault(flags, added_flags, query) {
+                    self.fault(spot, lanes, |_| fault);
                 }
             }
         }
-        self.clock.increment(mask);
+        self.clock.increment(self.level, mask);
         if self.is_replaying() {
             self.plan_rays(rays, mask);
         }
         self.report.rays += u64::from(mask.len());
         self.steps += RAY_COST * u64::from(mask.len());
+    }
+
+    fn check_numbers(&mut self, rays: &Rays, spot: Spot, query: bool, mask: Mask) {
+        let invalid = mask.such_that(|lane| !ray::has_valid_numbers(rays.cursors[lane].ray()));
+        if !invalid.is_empty() {
+            let (origins, consumed) = (&self.launch.prepared.origins, self.watch.nans_consumed_at(spot));
+            self.fault(spot, invalid, |lane| {
+                let ray = *rays.cursors[lane].ray();
+                let nan = origin::is_nan(consumed[lane]).then(|| origins.place(consumed[lane]));
+                RayFault::Numbers { ray, flaw: ray::flaw(&ray), query, nan }
+            });
+        }
     }
 
     /// Takes each ray to its next candidate, and returns the lanes that have one.
@@ -110,12 +102,8 @@ impl<'a> Wave<'a> {
             frame[action.results[0]][lane] = found.map_or(0, |index| descriptor::join(descriptor::SCENES, index));
             found.is_none()
         });
-        self.fault(FindingKind::DeviceAddress, frame.spot(action.site), unknown, |lane| {
-            let message = format!(
-                "{:#x} is not the address of a top-level acceleration structure",
-                frame.bits(&action.args, lane)
-            );
-            Note::new("SPV_KHR_ray_tracing, OpConvertUToAccelerationStructureKHR", message)
+        self.fault(frame.spot(action.site), unknown, |lane| MemoryFault::UnknownScene {
+            address: frame.bits(&action.args, lane),
         });
     }
 }

@@ -4,7 +4,7 @@ use spirv::ExecutionModel;
 
 use super::Wave;
 use super::frame::Frame;
-use crate::code::ir::Scan;
+use crate::code::ir::{Scan, ShuffleOperands};
 use crate::code::lanes::Mask;
 use crate::code::ops::Op;
 use crate::code::program::Action;
@@ -38,16 +38,15 @@ impl Wave<'_> {
     }
 
     pub(super) fn shuffle(&self, frame: &mut Frame, action: &Action, mask: Mask) {
-        let size = self.subgroup_size();
+        let (size, (operands, values)) = (self.subgroup_size(), ShuffleOperands::split(&action.args));
         for lane in mask {
-            let [wanted, undefined] = frame.words(&action.args, lane);
+            let [wanted, undefined] = frame.words([operands.lane, operands.inactive_origin], lane);
             let source = ((wanted as usize) < size)
                 .then(|| lane - lane % size + wanted as usize)
                 .filter(|&source| mask.has(source));
-            for (from, to, otherwise) in [
-                (&action.args[2..], &action.results[..], 0),
-                (action.arg_origins(), action.result_origins(), undefined),
-            ] {
+            for (from, to, otherwise) in
+                [(values, &action.results[..], 0), (action.arg_origins(), action.result_origins(), undefined)]
+            {
                 for (&from, &to) in from.iter().zip(to) {
                     frame[to][lane] = source.map_or(otherwise, |source| frame[from][source]);
                 }

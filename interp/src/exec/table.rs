@@ -1,88 +1,111 @@
 //! From a record's index to the shader that runs.
 
-use spirv::ExecutionModel::{self, *};
-use spvray_job::{GroupShaders, Handle, Shader, pipeline_flags};
+use spirv::ExecutionModel;
+use spvray_job::{GroupHandle, GroupShaders, Handle, Shader, pipeline_flags};
 
 use super::Wave;
-use crate::bind::launch::{Record, Region};
-use crate::check::{Key, Note};
-use crate::code::finding_kind::FindingKind;
+use crate::bind::launch::{RecordHandle, TableKind, Terms};
+use crate::check::fault::{RecordName, TableFault, Unsuited};
 use crate::code::lanes::{Mask, Register};
 use crate::code::site::Spot;
-use crate::lower::support::stage_name;
+
+/// The stages that a shader can start.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Invoked {
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
+}
 
 /// What a record is wanted for.
 #[derive(Clone, Copy)]
 pub struct Wanted {
-    pub stage: ExecutionModel,
+    pub stage: Invoked,
     /// The lanes whose hit is a triangle.
     pub triangles: Mask,
 }
 
-impl Wanted {
-    pub fn region(self) -> Region {
-        match self.stage {
-            MissKHR => Region::Miss,
-            CallableKHR => Region::Callable,
-            _ => Region::Hit,
+/// What one record gives to some lanes.
+struct Choice {
+    shader: Option<Handle<Shader>>,
+    /// The lanes that it does not suit, and why.
+    unsuited: (Mask, Unsuited),
+}
+
+impl Invoked {
+    pub fn model(self) -> ExecutionModel {
+        match self {
+            Self::Intersection => ExecutionModel::IntersectionKHR,
+            Self::AnyHit => ExecutionModel::AnyHitKHR,
+            Self::ClosestHit => ExecutionModel::ClosestHitKHR,
+            Self::Miss => ExecutionModel::MissKHR,
+            Self::Callable => ExecutionModel::CallableKHR,
+        }
+    }
+
+    pub fn table(self) -> TableKind {
+        match self {
+            Self::Intersection | Self::AnyHit | Self::ClosestHit => TableKind::Hit,
+            Self::Miss => TableKind::Miss,
+            Self::Callable => TableKind::Callable,
+        }
+    }
+
+    /// The pipeline flag that promises a shader of this stage in every record.
+    fn no_null_flag(self) -> u32 {
+        match self {
+            Self::Intersection => pipeline_flags::NO_NULL_INTERSECTION_SHADERS,
+            Self::AnyHit => pipeline_flags::NO_NULL_ANY_HIT_SHADERS,
+            Self::ClosestHit => pipeline_flags::NO_NULL_CLOSEST_HIT_SHADERS,
+            Self::Miss => pipeline_flags::NO_NULL_MISS_SHADERS,
+            Self::Callable => 0,
         }
     }
 }
 
 impl Wave<'_> {
     /// Finds the shaders that the lanes' records name, and the lanes of each. A lane whose shader is unused is in none;
-    /// nor is one with a bad record, which is reported. `how` says how a lane came by its index.
+    /// nor is one with a bad record, which is reported. `terms` says how a lane came by the index of a hit record.
     pub(super) fn choose(
         &mut self,
         wanted: Wanted,
         indices: &mut Register,
         mask: Mask,
         spot: Spot,
-        how: impl Fn(usize) -> String,
+        terms: impl Fn(usize) -> Option<Terms>,
     ) -> Vec<(Handle<Shader>, Mask)> {
-        let (launch, region) = (self.launch, wanted.region());
-        let (records, noun) = (launch.records(region), format_args!("{region:?}"));
+        let (launch, kind) = (self.launch, wanted.stage.table());
+        let records = launch.records(kind);
         if records.is_some_and(|records| records.table.stride == 0) {
             *indices = Register::ZERO;
         }
-        if self.records(mask) {
-            self.record_lookup(wanted, indices);
+        if self.is_recorded(mask) {
+            self.record_lookup(wanted.stage, indices);
         }
         let mut chosen: Vec<(Handle<Shader>, Mask)> = Vec::new();
         for (index, lanes) in indices.groups(self.level, mask) {
-            let table = || records.map_or(String::new(), |records| format!(" `{}`", records.table.name));
-            let record = |lane| {
-                format!("record {index}{} of the {} table{}", how(lane), noun.to_string().to_lowercase(), table())
-            };
-            let Some(&found) = records.and_then(|records| records.all.get(index as usize)) else {
+            let name = |lane| RecordName { kind, table: records.map(|it| &*it.table.name), index, terms: terms(lane) };
+            let Some((records, &handle)) =
+                records.and_then(|records| Some((records, records.all.get(index as usize)?)))
+            else {
                 let count = records.map_or(0, |records| records.all.len());
-                self.fault(FindingKind::TableIndex, spot, lanes, |lane| {
-                    Note::new("Vulkan, Indexing Rules", format!("{} does not exist: there are {count}", record(lane)))
-                });
+                self.fault(spot, lanes, |lane| TableFault::Missing { record: name(lane), count });
                 continue;
             };
-            let (shader, wrong, rule, fault) = self.inspect(found, wanted, lanes);
-            // A misaligned table has been reported already, and this is what comes of it.
-            match records.filter(|records| found == Record::Foreign && records.table.stride % 32 != 0) {
-                Some(records) => self.fault_of(
-                    FindingKind::MisalignedRecord,
-                    Key::Memory(records.window.owner),
-                    spot,
-                    wrong,
-                    |lane| Note::new(rule, record(lane)),
-                ),
-                None => self.fault(FindingKind::WrongGroup, spot, wrong, |lane| {
-                    let group = if let Record::Group(group) = found {
-                        format!(" holds `{}`, which", launch.groups[group].name)
-                    } else {
-                        String::new()
-                    };
-                    Note::new(
-                        rule,
-                        format!("{}{group} {}", record(lane), fault.replace("STAGE", &stage_name(wanted.stage))),
-                    )
-                }),
-            }
+            let Choice { shader, unsuited: (wrong, why) } = self.choice(handle, wanted, lanes);
+            self.fault(spot, wrong, |lane| {
+                let group = match handle {
+                    // A misaligned table has been reported already, and this is what comes of it.
+                    RecordHandle::Foreign if !(records.table.stride as usize).is_multiple_of(GroupHandle::SIZE) => {
+                        return TableFault::Misread { record: name(lane), owner: records.window.owner };
+                    }
+                    RecordHandle::Foreign | RecordHandle::Zero => None,
+                    RecordHandle::Group(group) => Some(&*launch.groups[group].name),
+                };
+                TableFault::Unsuited { record: name(lane), group, stage: wanted.stage.model(), why }
+            });
             let Some(shader) = shader.filter(|_| wrong != lanes) else { continue };
             match chosen.iter_mut().find(|(known, _)| *known == shader) {
                 Some((_, known)) => *known |= lanes - wrong,
@@ -92,62 +115,24 @@ impl Wave<'_> {
         chosen
     }
 
-    /// A record's shader, and the lanes for which the record is wrong, with the rule and the reason.
-    fn inspect(
-        &self,
-        record: Record,
-        wanted: Wanted,
-        lanes: Mask,
-    ) -> (Option<Handle<Shader>>, Mask, &'static str, &'static str) {
-        let launch = self.launch;
-        let stage_of = |shader: Handle<Shader>| launch.prepared.job.shaders[shader].entry.model;
-        let forbids_null = match wanted.stage {
-            AnyHitKHR => pipeline_flags::NO_NULL_ANY_HIT_SHADERS,
-            ClosestHitKHR => pipeline_flags::NO_NULL_CLOSEST_HIT_SHADERS,
-            MissKHR => pipeline_flags::NO_NULL_MISS_SHADERS,
-            IntersectionKHR => pipeline_flags::NO_NULL_INTERSECTION_SHADERS,
-            _ => 0,
-        };
-        let shaders = match record {
-            Record::Zero if launch.pipeline_flags & forbids_null == 0 => return (None, Mask::NONE, "", ""),
-            Record::Zero => {
-                return (
-                    None,
-                    lanes,
-                    "VUID-vkCmdTraceRaysKHR-flags-03511 to -03514",
-                    "is zero, and the pipeline promises a STAGE shader",
-                );
+    fn choice(&self, handle: RecordHandle, Wanted { stage, triangles }: Wanted, lanes: Mask) -> Choice {
+        let (launch, all_if) = (self.launch, |wrong| if wrong { lanes } else { Mask::NONE });
+        let shaders = match handle {
+            RecordHandle::Zero => {
+                let promised = launch.pipeline_flags & stage.no_null_flag() != 0;
+                return Choice { shader: None, unsuited: (all_if(promised), Unsuited::Zero) };
             }
-            Record::Foreign => {
-                return (
-                    None,
-                    lanes,
-                    "VUID-vkCmdTraceRaysKHR-None-03429",
-                    "does not start with a handle of this pipeline",
-                );
-            }
-            Record::Group(group) => launch.groups[group].shaders,
+            RecordHandle::Foreign => return Choice { shader: None, unsuited: (lanes, Unsuited::Foreign) },
+            RecordHandle::Group(group) => launch.groups[group].shaders,
         };
-        let shader = shaders.iter().find(|&shader| stage_of(shader) == wanted.stage);
-        match (shaders, wanted.region()) {
-            (GroupShaders::Hit { intersection: None, .. }, Region::Hit) => (
-                shader,
-                lanes - wanted.triangles,
-                "VUID-vkCmdTraceRaysKHR-pHitShaderBindingTable-04736",
-                "is for triangles, and the ray met a box",
-            ),
-            (GroupShaders::Hit { .. }, Region::Hit) => (
-                shader,
-                lanes & wanted.triangles,
-                "VUID-vkCmdTraceRaysKHR-pHitShaderBindingTable-04735",
-                "is procedural, and the ray met a triangle",
-            ),
-            _ => (
-                shader,
-                if shader.is_some() { Mask::NONE } else { lanes },
-                "Vulkan, Shader Binding Table",
-                "is no group for a STAGE shader",
-            ),
-        }
+        let shader = shaders.iter().find(|&shader| launch.prepared.job.shaders[shader].entry.model == stage.model());
+        let unsuited = match (shaders, stage.table()) {
+            (GroupShaders::Hit { intersection: None, .. }, TableKind::Hit) => {
+                (lanes - triangles, Unsuited::ForTriangles)
+            }
+            (GroupShaders::Hit { .. }, TableKind::Hit) => (lanes & triangles, Unsuited::Procedural),
+            _ => (all_if(shader.is_none()), Unsuited::OtherStage),
+        };
+        Choice { shader, unsuited }
     }
 }

@@ -3,20 +3,19 @@
 //! A trace advances every lane to a candidate, runs each distinct intersection or any-hit shader under its mask, and
 //! repeats. Then it does the same once for closest-hit and miss.
 
-use spirv::ExecutionModel::{self, *};
 use spvray_accel::ray_flags::SKIP_CLOSEST_HIT;
 use spvray_job::{Handle, Shader};
 
 use super::frame::Frame;
 use super::ray_state::Rays;
-use super::rays::{RayArgs, Rules};
-use super::table::Wanted;
-use super::transfer::Words;
-use super::{Call, Flow, Wave};
-use crate::check::Note;
+use super::rays::RayUse;
+use super::table::{Invoked, Wanted};
+use super::transfer::PassedData;
+use super::{Call, OrHalt, Wave};
+use crate::bind::launch::Terms;
+use crate::check::fault::{LimitFault, RayFault};
 use crate::code::declared::Declared;
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::TRACE_ARGS;
+use crate::code::ir::{ReportOperands, TraceOperands};
 use crate::code::lanes::{LANES, Mask, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
@@ -48,14 +47,14 @@ pub struct Traversal<'a> {
 
 /// What intersection shaders gave with their hits.
 pub struct Reported {
-    pub attributes: Words,
+    pub attributes: PassedData,
     kinds: Register,
     pub shaders: [Option<Handle<Shader>>; LANES],
 }
 
 impl Default for Reported {
     fn default() -> Self {
-        Self { attributes: Words::default(), kinds: Register::ZERO, shaders: [None; LANES] }
+        Self { attributes: PassedData::default(), kinds: Register::ZERO, shaders: [None; LANES] }
     }
 }
 
@@ -72,12 +71,15 @@ impl Traversal<'_> {
         mask.such_that(|lane| self.rays.hits[lane].triangle)
     }
 
-    /// The instance's offset, the geometry's index, the stride and the ray's offset.
     #[inline]
-    fn record_terms(&self, lane: usize) -> [u32; 4] {
+    fn record_terms(&self, lane: usize) -> Terms {
         let hit = &self.rays.hits[lane];
-        let instance = self.rays.scenes[lane].map_or(0, |scene| scene.instance(hit.instance).sbt_offset);
-        [instance, hit.geometry, self.sbt_stride[lane] & 0xF, self.sbt_offset[lane] & 0xF]
+        Terms {
+            instance_offset: self.rays.scenes[lane].map_or(0, |scene| scene.instance(hit.instance).sbt_offset),
+            geometry: hit.geometry,
+            stride: self.sbt_stride[lane] & 0xF,
+            offset: self.sbt_offset[lane] & 0xF,
+        }
     }
 
     /// Commits the candidates that no any-hit shader has ignored. Returns those, and the ones that are now closest.
@@ -98,37 +100,28 @@ impl<'a> Wave<'a> {
         nv: bool,
         mask: Mask,
         outer: &Call<'_, 'a>,
-    ) -> Flow {
+    ) -> OrHalt {
         let (spot, depth, allowed) = (frame.spot(action.site), outer.depth + 1, self.launch.max_recursion_depth);
         if depth > allowed {
-            self.fault(FindingKind::RecursionDepth, spot, mask, |_| {
-                let message = format!("this trace runs shaders at depth {depth}, and the pipeline allows {allowed}");
-                Note::new(
-                    "Vulkan, Shader Call Instructions; VUID-vkCmdTraceRaysKHR-maxPipelineRayRecursionDepth-03679",
-                    message,
-                )
-            });
+            self.fault(spot, mask, |_| LimitFault::Recursion { depth, allowed });
         }
-        self.nested(frame, action, TRACE_ARGS, mask, |wave, frame, data| {
+        let (operands, sent) = TraceOperands::split(&action.args);
+        self.nested(frame, action, sent, mask, |wave, frame, data| {
             if wave.checked && depth > MAX_DEPTH.max(allowed) {
                 return Ok(());
             }
             let mut traversal = wave.spare_traversals.pop().unwrap_or_default();
-            let &[scene, flags, cull_mask, sbt_offset, sbt_stride, miss_index, ..] = &action.args[..] else {
-                return Ok(());
-            };
-            let (added_flags, rules) = (wave.launch.skip_flags(), if nv { Rules::NvTrace } else { Rules::Trace });
-            let args = RayArgs { scene, flags, cull_mask, geometry: &action.args[6..], added_flags, rules };
-            wave.start_rays(&mut traversal.rays, frame, action, &args, mask);
-            (traversal.flags, traversal.miss_index) = (frame[flags], frame[miss_index]);
-            (traversal.sbt_offset, traversal.sbt_stride) = (frame[sbt_offset], frame[sbt_stride]);
+            let usage = if nv { RayUse::NvTrace } else { RayUse::Trace };
+            wave.start_rays(&mut traversal.rays, frame, spot, operands.ray(), usage, mask);
+            (traversal.flags, traversal.miss_index) = (frame[operands.flags], frame[operands.miss_index]);
+            (traversal.sbt_offset, traversal.sbt_stride) = (frame[operands.sbt_offset], frame[operands.sbt_stride]);
             traversal.origin = Some((spot, payload));
             let mut call = Call {
                 traversal: Some(&mut traversal),
                 data,
                 depth,
                 workgroup: outer.workgroup,
-                region: outer.region,
+                table: outer.table,
                 records: outer.records,
             };
             wave.traverse(mask, &mut call)?;
@@ -137,64 +130,56 @@ impl<'a> Wave<'a> {
         })
     }
 
-    fn traverse(&mut self, mask: Mask, call: &mut Call<'_, 'a>) -> Flow {
+    fn traverse(&mut self, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt {
         let mut searching = mask;
         loop {
             searching = self.advance(&mut call.rays().rays, searching);
             if searching.is_empty() {
                 break;
             }
-            if self.records(searching) {
+            if self.is_recorded(searching) {
                 self.record_candidate(&call.rays().rays);
             }
             let triangles = call.rays().triangles(searching);
-            self.run_stage(AnyHitKHR, triangles, None, call)?;
+            self.run_stage(Invoked::AnyHit, triangles, None, call)?;
             call.rays().confirm(triangles);
-            self.run_stage(IntersectionKHR, searching - triangles, None, call)?;
+            self.run_stage(Invoked::Intersection, searching - triangles, None, call)?;
         }
         let traversal = call.rays();
-        if self.records(mask) {
+        if self.is_recorded(mask) {
             self.record_closest(&traversal.rays);
         }
         std::mem::swap(&mut traversal.reported, &mut traversal.committed);
         let Rays { cursors, hits, .. } = &mut traversal.rays;
         let hit = mask.such_that(|lane| cursors[lane].committed().map(|&closest| hits[lane] = closest).is_some());
         let shaded = hit.such_that(|lane| traversal.flags[lane] & SKIP_CLOSEST_HIT == 0);
-        self.run_stage(ClosestHitKHR, shaded, None, call)?;
-        self.run_stage(MissKHR, mask - hit, None, call)
+        self.run_stage(Invoked::ClosestHit, shaded, None, call)?;
+        self.run_stage(Invoked::Miss, mask - hit, None, call)
     }
 
     /// Runs one stage's shaders for the lanes of `mask`, from the trace or else from the report at `from`.
-    fn run_stage(&mut self, stage: ExecutionModel, mask: Mask, from: Option<Spot>, call: &mut Call<'_, 'a>) -> Flow {
+    fn run_stage(&mut self, stage: Invoked, mask: Mask, from: Option<Spot>, call: &mut Call<'_, 'a>) -> OrHalt {
         let traversal = call.rays();
         let Some((spot, payload)) = traversal.origin.filter(|_| !mask.is_empty()) else { return Ok(()) };
         let mut records = Register::ZERO;
         let mut wanted = Wanted { stage, triangles: Mask::NONE };
-        if stage == MissKHR {
+        if stage == Invoked::Miss {
             records = Register(traversal.miss_index.0.map(|index| index & 0xFFFF));
         } else {
             wanted.triangles = traversal.triangles(mask);
-            for lane in mask {
-                let [instance, geometry, stride, offset] = traversal.record_terms(lane);
-                records[lane] = geometry.saturating_mul(stride).saturating_add(instance + offset);
-            }
+            mask.for_each(|lane| records[lane] = traversal.record_terms(lane).index());
         }
-        let how = |lane| match traversal.record_terms(lane) {
-            [instance, geometry, stride, offset] => {
-                format!(" (instance offset {instance} + geometry {geometry} × stride {stride} + offset {offset})")
-            }
-        };
-        let chosen = self
-            .choose(wanted, &mut records, mask, spot, |lane| if stage == MissKHR { String::new() } else { how(lane) });
+        let terms = |lane| (stage != Invoked::Miss).then(|| traversal.record_terms(lane));
+        let chosen = self.choose(wanted, &mut records, mask, spot, terms);
         for (shader, lanes) in chosen {
-            if stage != IntersectionKHR {
+            if stage != Invoked::Intersection {
                 self.compare_data(payload, spot, shader, lanes);
             }
             let traversal = call.traversal.as_deref_mut();
             let mut inner = Call {
                 traversal,
                 data: call.data,
-                region: wanted.region(),
+                table: stage.table(),
                 records: &records,
                 depth: call.depth,
                 workgroup: call.workgroup,
@@ -211,8 +196,9 @@ impl<'a> Wave<'a> {
         action: &Action,
         mask: Mask,
         call: &mut Call<'_, 'a>,
-    ) -> Flow<Mask> {
-        let (spot, t, kinds) = (frame.spot(action.site), &frame[action.args[0]], &frame[action.args[1]]);
+    ) -> OrHalt<Mask> {
+        let (operands, attributes) = ReportOperands::split(&action.args);
+        let (spot, t, kinds) = (frame.spot(action.site), &frame[operands.t], &frame[operands.hit_kind]);
         if self.checked {
             self.check_hit_kinds(kinds, spot, mask);
         }
@@ -223,19 +209,32 @@ impl<'a> Wave<'a> {
             (rays.hits[lane].t, reported.kinds[lane], reported.shaders[lane]) =
                 (t.float(lane), kinds[lane], Some(frame.shader));
         }
-        reported.attributes.store_from(frame, &action.args[2..], action.arg_origins(), in_range);
+        reported.attributes.store_from(self.level, frame, attributes, action.arg_origins(), in_range);
         let translucent = in_range.such_that(|lane| !rays.hits[lane].opaque);
-        self.run_stage(AnyHitKHR, translucent, Some(spot), call)?;
+        self.run_stage(Invoked::AnyHit, translucent, Some(spot), call)?;
 
         let (accepted, closest) = call.rays().confirm(in_range);
         let Traversal { rays, reported, committed, .. } = call.rays();
-        committed.attributes.store(reported.attributes.values.iter(), reported.attributes.origins.iter(), closest);
+        committed.attributes.store(
+            self.level,
+            reported.attributes.values.iter(),
+            reported.attributes.origins.iter(),
+            closest,
+        );
         for lane in closest {
             (committed.kinds[lane], committed.shaders[lane]) = (reported.kinds[lane], reported.shaders[lane]);
         }
         frame[action.results[0]] = Register::ZERO;
-        frame[action.results[0]].fill_masked(TRUE, accepted);
+        frame[action.results[0]].fill_masked(self.level, TRUE, accepted);
         Ok(mask - accepted.such_that(|lane| rays.cursors[lane].ended()))
+    }
+
+    fn check_hit_kinds(&mut self, kinds: &Register, spot: Spot, mask: Mask) {
+        let beyond = mask - kinds.lanes_at_most(self.level, 127);
+        // The conformance suite itself reports a triangle's kinds, so every driver takes them.
+        let loose = beyond.such_that(|lane| matches!(kinds[lane], FRONT_FACING | BACK_FACING));
+        self.remark(spot, loose, |lane| RayFault::TriangleHitKind(kinds[lane]));
+        self.fault(spot, beyond - loose, |lane| RayFault::HitKind(kinds[lane]));
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::transfer::Words;
-use super::{Call, Flow, Report, Wave};
+use super::transfer::PassedData;
+use super::{Call, OrHalt, Report, Wave};
 use crate::bind::cells::{Cells, Owner};
 use crate::bind::grid::Invocations;
-use crate::bind::launch::{Launch, Region};
+use crate::bind::launch::{Launch, TableKind};
 use crate::code::lanes::Register;
 
 pub struct Worker<'a> {
@@ -52,15 +52,15 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs each wave to its next barrier, and again, until all have ended.
-    fn take_turns(&mut self) -> Flow {
+    fn take_turns(&mut self) -> OrHalt {
         let mut frames: Vec<_> =
             self.waves.iter_mut().map(|wave| wave.enter(self.launch.entry, wave.invocations.live)).collect();
-        let (data, records) = (&mut Words::default(), &Register::ZERO);
+        let (data, records) = (&mut PassedData::default(), &Register::ZERO);
         let mut call = Call {
             workgroup: &self.workgroup,
             traversal: None,
             data,
-            region: Region::RayGeneration,
+            table: TableKind::RayGeneration,
             records,
             depth: 0,
         };

@@ -21,6 +21,7 @@ use self::tell::{Context, Teller};
 pub use self::timeline::{Timeline, Variable};
 pub use self::value::Value;
 use crate::bind::launch::Launch;
+pub use crate::bind::launch::Terms;
 use crate::bind::options::{Options, Region};
 use crate::check::Finding;
 pub use crate::code::probe::VariableKind;
@@ -28,10 +29,10 @@ use crate::exec::Worker;
 use crate::lower::context::Purpose;
 use crate::run::dispatch::Progress;
 use crate::run::machine::Machine;
-pub use crate::tape::clerk::{Frame, Stop, StopKind};
 pub use crate::tape::coverage::{Coverage, FileCoverage};
 pub use crate::tape::entry::{Found, MAX_RECORD_BYTES, Table};
 use crate::tape::past::{self, Past};
+pub use crate::tape::stops::{StackFrame, Stop, StopKind};
 use crate::{Error, Result};
 
 /// What to record.
@@ -103,7 +104,7 @@ impl Machine {
         let slots = launch.slots.iter().map(|slot| slot.iter().map(|it| past::describe(job, it)).collect()).collect();
         let (cut, earlier_findings) = (report.halted && tape.is_full(), self.outcome().findings);
 
-        let (overwritten, cells) = (tape.overwritten.sealed(), std::mem::take(&mut tape.clerk.cells).sealed());
+        let (overwritten, cells) = (tape.overwritten.sealed(), std::mem::take(&mut tape.log.cells).sealed());
         let push_constants = dispatch.push_constants.bytes.clone();
         let past = Arc::new(Past { memory: self.memory, push_constants, workgroup, overwritten, cells, slots });
         let scenery = Scenery::new(job, prepared.scenes.clone());
@@ -123,7 +124,7 @@ impl Machine {
             cut,
             halted: report.halted,
             scenery,
-            timeline: Timeline::new(tape.clerk, job, past),
+            timeline: Timeline::new(tape.log, job, past),
         })
     }
 

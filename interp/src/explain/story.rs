@@ -8,6 +8,7 @@ use spvray_job::Resource;
 use spvray_module::Location;
 
 use super::Value;
+use crate::bind::launch::Terms;
 use crate::check::Finding;
 use crate::tape::entry::{Found, Table};
 
@@ -135,15 +136,6 @@ pub struct Lookup {
     pub found: Found,
     /// `None` if the group has no shader for the stage, or does not suit.
     pub run: Option<Run>,
-}
-
-/// A hit record's index is `instance_offset + geometry * stride + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
-    pub instance_offset: u32,
-    pub geometry: u32,
-    pub stride: u32,
-    pub offset: u32,
 }
 
 #[derive(Clone, Debug)]

@@ -12,6 +12,7 @@ use spvray_module::{Id, Location, Module, Packing, Scalar, Sequence, Shape, Shap
 use super::scenery::Scenery;
 use super::story::*;
 use super::value::{Moment, Value};
+use crate::bind::launch::Terms;
 use crate::bind::prepared::Prepared;
 use crate::check::{Finding, Tally};
 use crate::code::ir::QueryOp;
@@ -211,7 +212,8 @@ impl<'a> Teller<'a> {
                     value: self.value(at, shape, words),
                 }
             }
-            _ => Operation::Terminate,
+            QueryOp::Terminate => Operation::Terminate,
+            QueryOp::Declare | QueryOp::Initialize => unreachable!("these leave no entry, or one of their own"),
         };
         if let Some(last) = path.candidates.last_mut().filter(|last| hit.is_some_and(|it| same(&it, &last.primitive))) {
             last.fate = Fate::Superseded;

@@ -8,9 +8,9 @@ use spvray_module::{Module, Shape};
 
 use super::value::{Moment, Value};
 use crate::code::probe::{Symbol, VariableKind};
-use crate::tape::clerk::{Clerk, Frame, Holder, Stop, StopKind};
 use crate::tape::history::{History, Time};
 use crate::tape::past::{Home, Past};
+use crate::tape::stops::{NameOwner, StackFrame, Stop, StopKind, StopLog};
 
 pub struct Variable {
     pub name: String,
@@ -21,23 +21,23 @@ pub struct Variable {
 pub struct Timeline {
     /// In the order of time. The last is the end.
     pub stops: Vec<Stop>,
-    pub frames: Vec<Frame>,
+    pub frames: Vec<StackFrame>,
     modules: Vec<Arc<Module>>,
-    names: History<(Holder, u32), (Arc<Symbol>, Home)>,
+    names: History<(NameOwner, u32), (Arc<Symbol>, Home)>,
     results: HashMap<Time, (Arc<Shape>, Home)>,
     past: Arc<Past>,
 }
 
 impl Timeline {
     /// `None` if there is nowhere to stop.
-    pub(super) fn new(mut clerk: Clerk, job: &Job, past: Arc<Past>) -> Option<Self> {
-        clerk.interrupt(StopKind::End, None);
-        let Clerk { stops, frames, names, results, .. } = clerk;
+    pub(super) fn new(mut log: StopLog, job: &Job, past: Arc<Past>) -> Option<Self> {
+        log.interrupt(StopKind::End, None);
+        let StopLog { stops, frames, names, results, .. } = log;
         let modules = job.shaders.iter().map(|shader| shader.module.clone()).collect();
         (!stops.is_empty()).then_some(Self { stops, frames, modules, names: names.sealed(), results, past })
     }
 
-    pub fn frame(&self, stop: usize) -> &Frame {
+    pub fn frame(&self, stop: usize) -> &StackFrame {
         &self.frames[self.stops[stop].frame as usize]
     }
 
@@ -88,11 +88,11 @@ impl Timeline {
             Some(own) => scopes.iter().position(|&scope| scope == own),
             None => Some(scopes.len()),
         };
-        let of = |holder| {
-            let keys = self.names.keys_from((holder, 0)).take_while(move |key| key.0 == holder);
+        let of = |owner| {
+            let keys = self.names.keys_from((owner, 0)).take_while(move |key| key.0 == owner);
             keys.filter_map(|key| self.names.at(key, now as Time))
         };
-        let all = of(Holder::Frame(frame)).chain(of(Holder::Run(self.frame(place).run)));
+        let all = of(NameOwner::Frame(frame)).chain(of(NameOwner::Run(self.frame(place).run)));
         let mut visible: Vec<_> = all.filter(|(symbol, _)| distance(symbol).is_some()).collect();
         visible.sort_by_key(|(symbol, _)| distance(symbol));
         visible

@@ -13,17 +13,42 @@ pub enum Purpose {
     Vary,
 }
 
+/// A step of lowering that only makes a program faster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// Folds constants and branches, reuses equal values, and forwards variables to their reads.
+    Simplify,
+    RemoveDeadCode,
+    /// Merges an operation into its only use.
+    Fuse,
+    /// Leaves the result of a read in its variable's register.
+    ReadInPlace,
+    /// Gives a register to one value after another.
+    ReuseRegisters,
+}
+
+impl Pass {
+    pub const ALL: [Self; 5] =
+        [Self::Simplify, Self::RemoveDeadCode, Self::Fuse, Self::ReadInPlace, Self::ReuseRegisters];
+}
+
 /// What all the programs of a job share.
 pub struct Lowering {
     pub purpose: Purpose,
     pub checks: Checks,
     pub subgroup_size: u32,
+    pub skipped_passes: Vec<Pass>,
     pub origins: Origins,
     pub slots: Slots,
 }
 
 impl Lowering {
     pub fn new(purpose: Purpose, checks: Checks, subgroup_size: u32) -> Self {
-        Self { purpose, checks, subgroup_size, origins: Origins::default(), slots: Slots::default() }
+        let (skipped_passes, origins, slots) = Default::default();
+        Self { purpose, checks, subgroup_size, skipped_passes, origins, slots }
+    }
+
+    pub fn runs(&self, pass: Pass) -> bool {
+        !self.skipped_passes.contains(&pass)
     }
 }

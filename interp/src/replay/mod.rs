@@ -4,15 +4,15 @@
 //! rewrites arithmetic so that each lane can be another GPU, and `exec::vary` makes the choices.
 //!
 //! [`Reference`] runs a job and keeps what replays need: a `ledger` of who wrote each element, and memory as it stood
-//! before each dispatch. A [`Stage`] replays parts of one dispatch. Replays write to an `overlay` each, so they see
+//! before each dispatch. A [`Replayer`] replays parts of one dispatch. Replays write to an `overlay` each, so they see
 //! their own writes and nobody else's. Whether their results account for a GPU's is for the caller to say.
 
 mod reference;
-mod stage;
+mod replayer;
 mod whole;
 
 pub use self::reference::Reference;
-pub use self::stage::{Scope, Stage, Trial, Written};
+pub use self::replayer::{Replayer, Scope, Trial, Written};
 pub use crate::bind::cells::Place;
 pub use crate::bind::ledger::{Element, ElementType, Writer};
 pub use crate::code::freedom::{Freedom, Freedoms, Variation};

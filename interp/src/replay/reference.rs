@@ -35,9 +35,9 @@ pub struct Reference {
     /// The shaders, lowered so that they can vary, once that has been needed.
     varied: Option<Prepared>,
     /// By dispatch.
-    pub(super) shapes: Vec<Shape>,
+    pub(super) footprints: Vec<Footprint>,
     /// The steps since the device's memory was last seen.
-    pub(super) history: Vec<Past>,
+    pub(super) history: Vec<PastStep>,
     /// What the device holds, where that is known and is not what we hold.
     known: BTreeMap<Resource, Vec<u8>>,
     /// What has changed since the last copy of memory was taken.
@@ -47,13 +47,14 @@ pub struct Reference {
     dispatched: u32,
 }
 
-pub(super) struct Shape {
+/// The size of a launch, and what it can write.
+pub(super) struct Footprint {
     pub size: [u32; 3],
     pub writable: BTreeSet<Resource>,
 }
 
-pub(super) enum Past {
-    Dispatch { dispatch: Dispatch, number: u32, before: Option<Memory>, bytes: usize },
+pub(super) enum PastStep {
+    Dispatch { dispatch: Box<Dispatch>, number: u32, before: Option<Memory>, bytes: usize },
     Host(HostStep),
 }
 
@@ -70,11 +71,11 @@ impl Reference {
             return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
         }
         let mut machine = Machine::new(job.clone(), options)?;
-        let shape = |(number, dispatch)| {
+        let footprint = |(number, dispatch)| {
             let Launch { grid, writable, .. } = Launch::new(&machine.prepared, &machine.memory, dispatch, number)?;
-            Ok(Shape { size: grid.size, writable })
+            Ok(Footprint { size: grid.size, writable })
         };
-        let shapes = job.dispatches().enumerate().map(shape).collect::<Result<_>>()?;
+        let footprints = job.dispatches().enumerate().map(footprint).collect::<Result<_>>()?;
         let targets = job.steps.iter().filter_map(|step| match step {
             Step::Copy { to, .. } => Some(*to),
             _ => None,
@@ -82,7 +83,7 @@ impl Reference {
         let outputs: BTreeSet<_> = machine.outcome.writable.iter().copied().chain(targets).collect();
         machine.memory.ledger = Ledger::new(&machine.prepared, outputs.into_iter());
         let (varied, history, known, changed, adopted) = Default::default();
-        Ok(Self { machine, varied, shapes, history, known, changed, adopted, dispatched: 0 })
+        Ok(Self { machine, varied, footprints, history, known, changed, adopted, dispatched: 0 })
     }
 
     pub fn job(&self) -> &Arc<Job> {
@@ -98,12 +99,12 @@ impl Reference {
     }
 
     pub fn launch_size(&self, dispatch: u32) -> [u32; 3] {
-        self.shapes[dispatch as usize].size
+        self.footprints[dispatch as usize].size
     }
 
     /// The resources that a dispatch can write.
     pub fn writable(&self, dispatch: u32) -> impl Iterator<Item = Resource> {
-        self.shapes[dispatch as usize].writable.iter().copied()
+        self.footprints[dispatch as usize].writable.iter().copied()
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -150,7 +151,7 @@ impl Reference {
                 self.machine.memory.ledger.erase(resource, range.clone());
                 self.known.entry(resource).and_modify(|bytes| bytes[range.clone()].copy_from_slice(&data.bytes));
                 self.changed.insert(resource);
-                self.history.push(Past::Host(HostStep::Write((resource, range.start)..(resource, range.end))));
+                self.history.push(PastStep::Host(HostStep::Write((resource, range.start)..(resource, range.end))));
             }
             Step::Copy { from, to } if from != to => {
                 self.machine.memory.ledger.copy(from, to);
@@ -159,7 +160,7 @@ impl Reference {
                     None => self.known.remove(&to),
                 };
                 self.changed.insert(to);
-                self.history.push(Past::Host(HostStep::Copy { from, to }));
+                self.history.push(PastStep::Host(HostStep::Copy { from, to }));
             }
             _ => {}
         }
@@ -168,7 +169,7 @@ impl Reference {
 
     /// Copies memory as it stands before a dispatch. What has not changed is shared with the last copy.
     fn remember(&mut self, dispatch: &Dispatch) {
-        let last = self.history.iter().rev().find_map(Past::memory);
+        let last = self.history.iter().rev().find_map(PastStep::memory);
         let (live, changed) = (&self.machine.memory, std::mem::take(&mut self.changed));
         let changed = if last.is_some() { changed } else { self.volatile() };
         let mut before = last.unwrap_or(live).share();
@@ -179,10 +180,10 @@ impl Reference {
             }
         }
         let bytes = changed.iter().map(|&resource| live.window(resource).size).sum();
-        self.changed = self.shapes[self.dispatched as usize].writable.clone();
+        self.changed = self.footprints[self.dispatched as usize].writable.clone();
         self.known.retain(|resource, _| !self.changed.contains(resource));
-        self.history.push(Past::Dispatch {
-            dispatch: dispatch.clone(),
+        self.history.push(PastStep::Dispatch {
+            dispatch: dispatch.clone().into(),
             number: self.dispatched,
             before: Some(before),
             bytes,
@@ -191,7 +192,7 @@ impl Reference {
 
         let mut kept = 0;
         for past in self.history.iter_mut().rev() {
-            if let Past::Dispatch { before, bytes, .. } = past {
+            if let PastStep::Dispatch { before, bytes, .. } = past {
                 before.take_if(|_| kept > MAX_HISTORY_BYTES);
                 kept += *bytes;
             }
@@ -209,18 +210,18 @@ impl Reference {
 
     /// The number of the first dispatch that has run since [`Self::settle`], or else of the next.
     pub fn first_unsettled(&self) -> u32 {
-        self.history.iter().find_map(Past::number).unwrap_or(self.dispatched)
+        self.history.iter().find_map(PastStep::number).unwrap_or(self.dispatched)
     }
 
     /// The last of those dispatches that could have written to a resource.
     pub fn last_to_write(&self, resource: Resource) -> Option<u32> {
         (self.first_unsettled()..self.dispatched)
-            .rfind(|&number| self.shapes[number as usize].writable.contains(&resource))
+            .rfind(|&number| self.footprints[number as usize].writable.contains(&resource))
     }
 
     /// What the device held before the first of those dispatches, as far as we know.
     pub fn before(&self, resource: Resource) -> Option<Vec<u8>> {
-        let first = self.history.iter().find_map(Past::memory).map(|memory| memory.window(resource).cells.to_vec());
+        let first = self.history.iter().find_map(PastStep::memory).map(|memory| memory.window(resource).cells.to_vec());
         first.or_else(|| self.known.get(&resource).cloned())
     }
 
@@ -228,7 +229,7 @@ impl Reference {
     /// the elements that were last written before it.
     pub fn adopt(&mut self, resource: Resource, bytes: &[u8]) {
         let first = self.first_unsettled();
-        let copied = |past: &Past| matches!(past, Past::Host(HostStep::Copy { to, .. }) if *to == resource);
+        let copied = |past: &PastStep| matches!(past, PastStep::Host(HostStep::Copy { to, .. }) if *to == resource);
         let since_copy = &self.history[self.history.iter().rposition(copied).unwrap_or(0)..];
         let mut last = None;
         for (number, memory) in since_copy.iter().filter_map(|past| past.number().zip(past.memory())) {
@@ -278,7 +279,7 @@ impl Reference {
         let of = |action: &Action| match &action.effect {
             Effect::Trace { .. } | Effect::Query(_) => &[CandidateOrder, Duplicates, Tie, Edge][..],
             Effect::Image(ImageOp::Sample { .. } | ImageOp::Gather { .. }, _) => &[Filtering],
-            _ if is_communal(action) => &[InvocationOrder],
+            _ if depends_on_others(action) => &[InvocationOrder],
             _ => &[],
         };
         prepared.actions().flat_map(of).copied().chain([Precision, Fusing, Denormals]).collect()
@@ -314,7 +315,7 @@ impl Reference {
     }
 }
 
-impl Past {
+impl PastStep {
     pub fn number(&self) -> Option<u32> {
         if let Self::Dispatch { number, .. } = self { Some(*number) } else { None }
     }
@@ -325,7 +326,7 @@ impl Past {
 }
 
 /// Whether an effect's result can depend on who else runs, or when.
-pub(super) fn is_communal(action: &Action) -> bool {
+pub(super) fn depends_on_others(action: &Action) -> bool {
     match &action.effect {
         Effect::Atomic(access, _) => access.space != Space::Workgroup,
         effect => matches!(effect, Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. }),

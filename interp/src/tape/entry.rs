@@ -7,9 +7,9 @@ use spvray_accel::{Crossing, Hit, Ray};
 use spvray_job::{Handle, Resource, Shader};
 use spvray_module::Shape;
 
-use super::clerk::{Clerk, StopKind};
 use super::history::{History, Time};
 use super::past::Word;
+use super::stops::{StopKind, StopLog};
 use crate::bind::cells::Owner;
 use crate::check::Sighting;
 use crate::code::ir::QueryOp;
@@ -21,7 +21,7 @@ pub const MAX_RECORD_BYTES: usize = 128 << 20;
 #[derive(Default)]
 pub struct Tape {
     pub entries: Vec<(Time, Entry)>,
-    pub clerk: Clerk,
+    pub log: StopLog,
     pub overwritten: History<(Owner, u32), u32>,
     /// The bytes that `entries` take, with what they own.
     bytes: usize,
@@ -133,16 +133,16 @@ impl Tape {
         self.bytes += 2 * size_of::<Entry>() + owned;
         let count = |counter: &mut u32| std::mem::replace(counter, *counter + 1);
         match entry {
-            Entry::Start(shader) => self.clerk.start_run(shader),
-            Entry::End => self.clerk.end_run(),
-            Entry::Finding(at, _) => self.clerk.interrupt(StopKind::Finding(count(&mut self.findings)), Some(at)),
-            Entry::Print(at, _) => self.clerk.interrupt(StopKind::Print(count(&mut self.prints)), Some(at)),
+            Entry::Start(shader) => self.log.start_run(shader),
+            Entry::End => self.log.end_run(),
+            Entry::Finding(at, _) => self.log.interrupt(StopKind::Finding(count(&mut self.findings)), Some(at)),
+            Entry::Print(at, _) => self.log.interrupt(StopKind::Print(count(&mut self.prints)), Some(at)),
             _ => {}
         }
-        self.entries.push((self.clerk.time(), entry));
+        self.entries.push((self.log.time(), entry));
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes + self.clerk.bytes() + self.overwritten.bytes() > MAX_RECORD_BYTES
+        self.bytes + self.log.bytes() + self.overwritten.bytes() > MAX_RECORD_BYTES
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! This is plain data. `exec::record` fills it, and `explain` reads it.
 
-pub mod clerk;
 pub mod coverage;
 pub mod entry;
 pub mod history;
 pub mod past;
+pub mod stops;

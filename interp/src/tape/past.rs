@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spvray_job::{Descriptor, Job, Resource};
 
 use super::history::{History, Time};
-use crate::bind::cells::{Cells, Owner};
+use crate::bind::cells::{Cells, Owner, Window};
 use crate::bind::memory::Memory;
 use crate::code::descriptor;
 
@@ -87,10 +87,14 @@ impl Past {
     }
 }
 
+impl From<Window<'_>> for Span {
+    fn from(Window { owner, start, size, .. }: Window) -> Self {
+        Self { owner, start, end: start + size }
+    }
+}
+
 /// What a device address can reach.
 pub fn span_at(memory: &Memory, address: u64) -> Option<Span> {
-    let (start, buffer) = memory.buffer_before(address)?;
-    let window = memory.window(Resource::Buffer(buffer));
-    let start = usize::try_from(address - start).ok().filter(|&start| start < window.size)?;
-    Some(Span { owner: window.owner, start, end: window.size })
+    let (window, offset) = memory.locate(address)?;
+    window.skip(offset).map(Span::from)
 }

@@ -4,7 +4,7 @@ use spvray_interp::vary::{ElementType, Reference};
 use spvray_job::{Format, Resource};
 use spvray_module::{Number, Scalar};
 
-use super::Seen;
+use super::seen::Seen;
 
 /// An element's channels. A 64-bit integer takes two, so that no bit is lost.
 pub type Value = [f64; 4];

@@ -119,7 +119,7 @@ impl Judge {
             exact.iter().for_each(|resource| reference.adopt(*resource, &sheets[resource].device));
         }
         for (dispatch, suspects) in suspects {
-            self.inquiry.hold(&mut self.comparison, dispatch, suspects)?;
+            self.inquiry.decide(&mut self.comparison, dispatch, suspects)?;
         }
         let Comparison { reference, sheets, .. } = &mut self.comparison;
         let whole =

@@ -163,7 +163,7 @@ impl<'a> Lexer<'a> {
         loop {
             match self.text.as_bytes()[self.offset..] {
                 [b'\n', ..] => return,
-                [..=b' ', ..] => self.offset += 1,
+                [0..=b' ', ..] => self.offset += 1,
                 [b'\\', b'\n', ..] => self.pass_newline(2),
                 [b'\\', b'\r', b'\n', ..] => self.pass_newline(3),
                 [b'#', ..] => {

@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use spirv::BuiltIn;
 use spvray_module::{ImageType, Scalar, Shape};
 
+use super::{CallOperands, PointerOperands, ReportOperands, ShuffleOperands, TraceOperands};
 use crate::code::declared::Declared;
 use crate::code::draw::Draw;
 use crate::code::ops::Op;
 use crate::code::print::Template;
 use crate::code::probe::Probe;
 
-/// Each variant's comment lists its operands, then its results.
+/// Each variant's comment lists its operands, then its results. Some are named by a struct of `operands`.
 #[derive(Clone, Debug)]
 pub enum Effect {
-    /// pointer (2) → a word for each field
+    /// `PointerOperands` → a word for each field
     Load(Access),
-    /// pointer (2), a word for each field →
+    /// `PointerOperands`, a word for each field →
     Store(Access),
-    /// pointer (2), value, comparator → the old value. Each has as many words as the access has fields.
+    /// `PointerOperands`, value, comparator → the old value. Each has as many words as the access has fields.
     Atomic(Access, Atomic),
     /// descriptor → the size of the bound range
     BufferSize,
@@ -30,7 +30,7 @@ pub enum Effect {
     Image(ImageOp, ImageType),
 
     /// → its words
-    BuiltIn(BuiltIn),
+    BuiltIn(Input),
     /// → low, high
     Clock,
     /// the arguments' words →
@@ -40,26 +40,25 @@ pub enum Effect {
     /// words →
     Send(Channel),
 
-    /// scene, flags, cull mask, table offset, table stride, miss index, origin (3), tmin, direction (3), tmax, payload
-    /// → payload. There is no payload if an NV trace names one that does not exist.
+    /// `TraceOperands`, payload → payload. There is no payload if an NV trace names one that does not exist.
     Trace {
         payload: Option<Arc<Declared>>,
         nv: bool,
     },
-    /// table index, data → data
+    /// `CallOperands`, data → data
     Call(Option<Arc<Declared>>),
-    /// t, hit kind, attributes → accepted
+    /// `ReportOperands`, attributes → accepted
     Report,
     Ignore,
     Terminate,
     /// address (2) → scene
     SceneAt,
-    /// query, then see [`QueryOp`]
+    /// `QueryOperands`, then see [`QueryOp`]
     Query(QueryOp),
 
     /// condition → low, high
     Ballot,
-    /// lane in the subgroup, the origin to give if it is inactive, words → words
+    /// `ShuffleOperands`, words → words
     Shuffle,
     /// value, identity → value
     Reduce {
@@ -67,7 +66,7 @@ pub enum Effect {
         scan: Scan,
     },
 
-    /// broken, the values to show → an origin, which marks the lanes that broke the rule
+    /// `CheckOperands`, the values to show → an origin, which marks the lanes that broke the rule
     Check(Rule),
     /// Consumes a branch's condition.
     Decide,
@@ -80,9 +79,6 @@ pub enum Effect {
     Vary(Draw),
 }
 
-/// The words before the payload among a trace's operands.
-pub const TRACE_ARGS: usize = 14;
-
 /// What the two words of a pointer mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -92,7 +88,7 @@ pub enum Space {
     Address,
     /// 0, offset
     PushConstants,
-    Record,
+    ShaderRecord,
     Workgroup,
 }
 
@@ -127,20 +123,20 @@ pub enum Atomic {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ImageOp {
-    /// image, level → size (4)
+    /// `SizeOperands` → size (4)
     Size,
     /// image → levels
     Levels,
-    /// image, coordinate (4), level → texel (4)
+    /// `TexelOperands` → texel (4)
     Read,
-    /// image, coordinate (4), level, the texel's components →
+    /// `TexelOperands`, the texel's components →
     Write,
-    /// image, coordinate (4), level → byte offset
+    /// `TexelOperands` → byte offset
     TexelOffset,
-    /// image, sampler, coordinate (4), level, gradients (6), offset (3), reference, least level → texel (4)
+    /// `SampleOperands` → texel (4)
     Sample { gradients: bool, compare: bool, min_lod: bool },
-    /// as for `Sample`, then the component, and four offsets (8) if there are any → texels (4)
-    Gather { compare: bool, offsets: bool },
+    /// `SampleOperands`, `GatherOperands`, and four offsets (8) if there are any → texels (4)
+    Gather { compare: bool },
 }
 
 /// A way in or out of a shader.
@@ -156,13 +152,13 @@ pub enum Channel {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum QueryOp {
     Declare,
-    /// scene, flags, cull mask, origin (3), tmin, direction (3), tmax →
+    /// `RayOperands` →
     Initialize,
     /// → whether there is a candidate
     Proceed,
     Terminate,
     Confirm,
-    /// t →
+    /// `GenerateOperands` →
     Generate,
     /// → its words
     Get {
@@ -171,8 +167,40 @@ pub enum QueryOp {
     },
 }
 
+/// A built-in that only the executor knows. Translation computes the others from these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    LaunchId,
+    LaunchSize,
+    SubgroupLane,
+    /// As the shader passed them, without those that the pipeline adds.
+    IncomingRayFlags,
+    /// The hit's `t`, or in an intersection or miss shader the end of what is left of the ray.
+    RayTMax,
+    /// NV's other name for that.
+    HitT,
+    HitKind,
+    /// Of the ray that the shader was started for.
+    Ray(Property),
+}
+
+/// What an effect uses its operands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Consumer {
+    Output,
+    Branch,
+    Ray,
+    ReportedHit,
+    CallableIndex,
+    Image,
+    Print,
+    Subgroup,
+    Divisor,
+    Address,
+}
+
 /// Something that a built-in or a query's getter tells about a ray or a hit.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Property {
     RayTMin,
     RayFlags,
@@ -235,54 +263,61 @@ impl Effect {
     }
 
     /// How many of the last operands, and of the last results, it only moves. An undefined value may pass that way.
-    pub fn carried(&self, args: usize, results: usize) -> (usize, usize) {
+    pub fn carried<T: Copy>(&self, args: &[T], results: usize) -> (usize, usize) {
         match self {
-            Self::Trace { .. } => (args - TRACE_ARGS, results),
-            Self::Call(_) => (args - 1, results),
-            Self::Shuffle => (args - 2, results),
-            Self::Report => (args - 2, 0),
-            Self::Send(Channel::Data) | Self::Observe(_) => (args, 0),
+            Self::Trace { .. } => (TraceOperands::split(args).1.len(), results),
+            Self::Call(_) => (CallOperands::split(args).1.len(), results),
+            Self::Shuffle => (ShuffleOperands::split(args).1.len(), results),
+            Self::Report => (ReportOperands::split(args).1.len(), 0),
+            Self::Send(Channel::Data) | Self::Observe(_) => (args.len(), 0),
             Self::Receive(Channel::Data | Channel::Attributes) => (0, results),
             Self::Load(access) | Self::Atomic(access, _) if access.space == Space::Workgroup => (0, results),
-            Self::Store(access) if access.space == Space::Workgroup => (args - 2, 0),
+            Self::Store(access) if access.space == Space::Workgroup => (PointerOperands::split(args).1.len(), 0),
             _ => (0, 0),
         }
     }
 
-    /// Whether the operands that it consumes leave the shader as results of the job.
-    pub fn is_output(&self) -> bool {
-        match self {
-            Self::Store(access) | Self::Atomic(access, _) => access.space != Space::Workgroup,
-            Self::Image(ImageOp::Write, _) | Self::Send(Channel::Location(_)) => true,
-            _ => false,
-        }
+    /// What an undefined operand would reach. `None` if the effect only carries its operands, or has none that vary.
+    pub fn consumer(&self) -> Option<Consumer> {
+        Some(match self {
+            Self::Store(access) | Self::Atomic(access, _) if access.space != Space::Workgroup => Consumer::Output,
+            Self::Image(ImageOp::Write, _) | Self::Send(Channel::Location(_)) => Consumer::Output,
+            Self::Decide => Consumer::Branch,
+            Self::Trace { .. } | Self::Query(QueryOp::Initialize) => Consumer::Ray,
+            Self::Report | Self::Query(QueryOp::Generate) => Consumer::ReportedHit,
+            Self::Call(_) => Consumer::CallableIndex,
+            Self::Image(..) => Consumer::Image,
+            Self::Print(_) => Consumer::Print,
+            Self::Ballot | Self::Shuffle | Self::Reduce { .. } => Consumer::Subgroup,
+            Self::Check(Rule::DivisionByZero(_) | Rule::DivisionOverflow) => Consumer::Divisor,
+            Self::Load(_) | Self::Store(_) | Self::Atomic(..) | Self::BufferSize | Self::SceneAt => Consumer::Address,
+            Self::Query(_) | Self::Check(_) => Consumer::Address,
+            Self::Receive(_) | Self::Send(_) | Self::Observe(_) | Self::Vary(_) | Self::CheckAttributes => return None,
+            Self::BuiltIn(_) | Self::Clock | Self::Fence { .. } | Self::Ignore | Self::Terminate => return None,
+        })
     }
+}
 
-    /// What an undefined operand reaches, in the words of a finding.
-    pub fn consumer(&self) -> &'static str {
+impl Input {
+    pub fn words(self) -> usize {
         match self {
-            _ if self.is_output() => "an output",
-            Self::Decide => "a branch",
-            Self::Trace { .. } | Self::Query(QueryOp::Initialize) => "a ray",
-            Self::Report | Self::Query(QueryOp::Generate) => "a reported hit",
-            Self::Call(_) => "a callable's index",
-            Self::Image(..) => "an image access",
-            Self::Print(_) => "debugPrintfEXT",
-            Self::Ballot | Self::Shuffle | Self::Reduce { .. } => "a subgroup operation",
-            Self::Check(Rule::DivisionByZero(_) | Rule::DivisionOverflow) => "a divisor",
-            _ => "an address",
+            Self::LaunchId | Self::LaunchSize => 3,
+            Self::SubgroupLane | Self::IncomingRayFlags | Self::RayTMax | Self::HitT | Self::HitKind => 1,
+            Self::Ray(property) => property.words(),
         }
     }
 }
 
 impl Property {
     pub fn words(self) -> usize {
+        use Property::*;
         match self {
-            Self::Barycentrics => 2,
-            Self::WorldRayOrigin | Self::WorldRayDirection | Self::ObjectRayOrigin | Self::ObjectRayDirection => 3,
-            Self::TriangleVertexPositions => 9,
-            Self::ObjectToWorld | Self::WorldToObject => 12,
-            _ => 1,
+            RayTMin | RayFlags | CullMask | Type | T | FrontFace | AabbOpaque => 1,
+            InstanceCustomIndex | InstanceId | InstanceSbtOffset | GeometryIndex | PrimitiveIndex => 1,
+            Barycentrics => 2,
+            WorldRayOrigin | WorldRayDirection | ObjectRayOrigin | ObjectRayDirection => 3,
+            TriangleVertexPositions => 9,
+            ObjectToWorld | WorldToObject => 12,
         }
     }
 }

@@ -9,7 +9,8 @@
 
 mod builder;
 mod effect;
-mod flow;
+mod graph;
+mod operands;
 
 use std::collections::HashMap;
 
@@ -17,7 +18,8 @@ use super::ops::Op;
 use super::site::{Site, SiteId};
 pub use builder::Builder;
 pub use effect::*;
-pub use flow::Flow;
+pub use graph::BlockGraph;
+pub use operands::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(pub u32);

@@ -28,7 +28,7 @@ pub const LIVE: Reg = Reg(0);
 /// Runs `ops` in all lanes. If `live` is given, [`LIVE`] is set to it first.
 pub fn run(level: Level, registers: &mut [Register], ops: &[LaneOp], live: Option<Mask>) {
     if let Some(live) = live {
-        registers[LIVE].set_to_mask(live);
+        registers[LIVE].set_to_mask(level, live);
     }
     // Each level is a copy of the whole table, so only those that gain much have one.
     match level {
@@ -55,11 +55,9 @@ fn run_baseline(registers: &mut [Register], ops: &[LaneOp]) {
 fn run_inlined(registers: &mut [Register], ops: &[LaneOp]) {
     for step in ops {
         let op = match step.op {
-            Op::Sin | Op::Cos | Op::Tan if !any_far(&registers[step.args[0]]) => match step.op {
-                Op::Sin => Op::SinNear,
-                Op::Cos => Op::CosNear,
-                _ => Op::TanNear,
-            },
+            Op::Sin if !any_far(&registers[step.args[0]]) => Op::SinNear,
+            Op::Cos if !any_far(&registers[step.args[0]]) => Op::CosNear,
+            Op::Tan if !any_far(&registers[step.args[0]]) => Op::TanNear,
             op => op,
         };
         op.apply(registers, step);

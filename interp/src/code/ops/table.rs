@@ -206,12 +206,12 @@ operations! {
     /// `value`, marked as undefined wherever `origin` is not 0. It is gone before a program runs.
     cold Taint(value: u32, _origin: u32) -> u32 = value;
     /// The origin of a NaN ends where the value stops being a float.
-    hot ForgetNan(of: u32) -> u32 = if origin::is_nan(of) { 0 } else { of };
+    hot ForgetNan(of: u32) -> u32 = if origin::is_defined(of) { 0 } else { of };
     /// The origin of `result`, given its operands with their origins, and the origin to blame for a new NaN.
     hot TrackNan(result: f32, a: f32, b: f32, of_a: u32, of_b: u32, here: u32) -> u32 = {
         let inherited = of_a.max(of_b);
         let made = if a.is_nan() | b.is_nan() { inherited } else { inherited.max(here) };
-        if result.is_nan() { made } else if origin::is_nan(inherited) { 0 } else { inherited }
+        if result.is_nan() { made } else if origin::is_defined(inherited) { 0 } else { inherited }
     };
 }
 

@@ -1,7 +1,7 @@
 //! The hooks through which a wave is watched.
 //!
 //! Most of a record is taken from around the effects of a recorded program, so an ordinary run pays nothing for it.
-//! What happens inside a trace cannot be seen from there, and has hooks that sit behind [`Wave::records`].
+//! What happens inside a trace cannot be seen from there, and has hooks that sit behind [`Wave::is_recorded`].
 
 mod probes;
 mod rays;
@@ -12,12 +12,11 @@ use std::sync::{Mutex, MutexGuard};
 use spvray_job::{Handle, Launch as Kind, Shader};
 
 use super::frame::Frame;
-use super::{Call, Flow, Halt, Report, Wave, Worker};
+use super::{Call, Halt, OrHalt, Report, Wave, Worker};
 use crate::bind::grid::Invocations;
 use crate::bind::launch::Launch;
 use crate::check::Sighting;
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::{Effect, ImageOp};
+use crate::code::ir::{CallOperands, Effect, ImageOp};
 use crate::code::lanes::{Mask, Reg};
 use crate::code::origin;
 use crate::code::program::Action;
@@ -39,7 +38,7 @@ pub struct Recorder<'a> {
 impl Worker<'_> {
     /// Records the invocation `id` of a launch that is cropped to its x and y. Returns also the workgroup's memory.
     pub fn record(launch: &Launch, id: [u32; 3], stepping: bool) -> (Tape, Report, Vec<u8>) {
-        let (tape, waves) = (Mutex::new(Tape::default()), company(launch, id));
+        let (tape, waves) = (Mutex::new(Tape::default()), with_companions(launch, id));
         tape.lock().expect(UNPOISONED).push(Entry::Start(launch.entry));
         let mut worker = Worker::new(launch);
         for (wave, invocations) in worker.waves.iter_mut().zip(&waves) {
@@ -56,7 +55,7 @@ impl Worker<'_> {
 const UNPOISONED: &str = "one thread records";
 
 /// The invocation `id` in the lane that it has in a full run, with its workgroup or subgroup if it can tell.
-fn company(launch: &Launch, id: [u32; 3]) -> Vec<Invocations> {
+fn with_companions(launch: &Launch, id: [u32; 3]) -> Vec<Invocations> {
     let (grid, prepared) = (&launch.grid, launch.prepared);
     let mut waves: Vec<_> = (0..grid.waves_per_task()).map(|index| grid.wave(grid.task_of(id), index)).collect();
     let cooperates = launch.cooperates();
@@ -75,7 +74,7 @@ fn company(launch: &Launch, id: [u32; 3]) -> Vec<Invocations> {
 impl<'a> Wave<'a> {
     /// Whether the recorded invocation is among some lanes.
     #[inline(always)]
-    pub(super) fn records(&self, mask: Mask) -> bool {
+    pub(super) fn is_recorded(&self, mask: Mask) -> bool {
         !(self.recorder.lane & mask).is_empty()
     }
 
@@ -95,7 +94,7 @@ impl<'a> Wave<'a> {
     fn recorded_words(&self, frame: &Frame, regs: &[Reg], origins: &[Reg]) -> Words {
         let (lane, plain) = (self.recorded_lane(), regs.len().saturating_sub(origins.len()));
         let origins = std::iter::repeat_n(0, plain).chain(origins.iter().map(|&reg| frame[reg][lane]));
-        let word = |(&reg, origin): (&Reg, u32)| Word { bits: frame[reg][lane], defined: origin::is_nan(origin) };
+        let word = |(&reg, origin): (&Reg, u32)| Word { bits: frame[reg][lane], defined: origin::is_defined(origin) };
         regs.iter().zip(origins).map(word).collect()
     }
 
@@ -112,8 +111,8 @@ impl<'a> Wave<'a> {
         action: &'a Action,
         mask: Mask,
         call: &mut Call<'_, 'a>,
-    ) -> Flow<Mask> {
-        let (recorded, stepping) = (self.records(mask), self.recorder.stepping);
+    ) -> OrHalt<Mask> {
+        let (recorded, stepping) = (self.is_recorded(mask), self.recorder.stepping);
         if matches!(action.effect, Effect::Observe(_)) && !(recorded && stepping) {
             return Ok(mask);
         }
@@ -145,7 +144,7 @@ impl<'a> Wave<'a> {
         let words = || self.recorded_words(frame, &action.args, action.arg_origins());
         let entry = match &action.effect {
             Effect::Trace { .. } => self.trace_entry(at, &words()),
-            Effect::Call(_) => Entry::Call { at, data: words()[1..].into() },
+            Effect::Call(_) => Entry::Call { at, data: CallOperands::split(&words()).1.into() },
             Effect::Report => self.report_entry(at, &words(), call),
             Effect::Ignore => Entry::Ignore(at),
             Effect::Terminate => Entry::Terminate(at),
@@ -172,17 +171,17 @@ impl<'a> Wave<'a> {
     }
 
     #[cold]
-    pub(super) fn invoke_recorded(&mut self, shader: Handle<Shader>, mask: Mask, call: &mut Call<'_, 'a>) -> Flow {
+    pub(super) fn invoke_recorded(&mut self, shader: Handle<Shader>, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt {
         self.tape().push(Entry::Start(shader));
         self.invoke(shader, mask, call)?;
         self.tape().push(Entry::End);
         Ok(())
     }
 
-    /// Of the lanes that meet a finding, those that tell of it. A record drops its companions' findings, but for the
-    /// one that halts them all.
-    pub(super) fn witnesses(&self, kind: FindingKind, lanes: Mask) -> Mask {
-        if self.is_recording() && kind != FindingKind::StepBudget { lanes & self.recorder.lane } else { lanes }
+    /// Of the lanes that meet a fault, those that tell of it. A record drops its companions' findings.
+    #[inline]
+    pub(super) fn reporting(&self, lanes: Mask) -> Mask {
+        if self.is_recording() { lanes & self.recorder.lane } else { lanes }
     }
 
     /// Takes the place of a wave's own report of a finding.

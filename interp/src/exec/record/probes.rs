@@ -1,12 +1,13 @@
 //! What happens at a probe.
 
+use crate::code::ir::PointerOperands;
 use crate::code::lanes::Mask;
 use crate::code::probe::{Holder, Probe};
 use crate::code::program::Action;
 use crate::exec::frame::Frame;
 use crate::exec::{Call, Wave};
 use crate::tape::coverage::Counter;
-use crate::tape::past::Home;
+use crate::tape::past::{Home, Span};
 
 impl<'a> Wave<'a> {
     /// Counts the lanes at a probe for coverage.
@@ -30,34 +31,35 @@ impl<'a> Wave<'a> {
 
     /// Adds to the timeline what a probe tells of the recorded lane.
     pub(super) fn observe(&self, frame: &Frame, action: &Action, probe: &Probe, call: &Call<'_, 'a>) {
-        let (words, clerk) =
-            (|| self.recorded_words(frame, &action.args, action.arg_origins()), &mut self.tape().clerk);
+        let (words, log) = (|| self.recorded_words(frame, &action.args, action.arg_origins()), &mut self.tape().log);
         let operand = |index: usize| frame[action.args[index]][self.recorded_lane()];
         match probe {
-            Probe::Enter(function) => clerk.enter(function.clone()),
-            Probe::Line(mark) => clerk.line(*mark),
+            Probe::Enter(function) => log.enter(function.clone()),
+            Probe::Line(mark) => log.line(*mark),
             Probe::Return { mark, from_function, shape } => {
-                clerk.returned(*mark, *from_function, shape.clone().map(|shape| (shape, Home::Words(words()))))
+                log.returned(*mark, *from_function, shape.clone().map(|shape| (shape, Home::Words(words()))))
             }
             Probe::Bind(symbol, holder) => {
                 let home = match *holder {
                     Holder::Cells(first) => {
-                        Home::Cells { run: clerk.run_number(), first: first.saturating_add(operand(0)) }
+                        Home::Cells { run: log.run_number(), first: first.saturating_add(operand(0)) }
                     }
                     Holder::Words => Home::Words(words()),
                     Holder::Memory(space) => {
-                        Home::Memory(self.span(space, [0, 1].map(operand), self.recorded_lane(), call))
+                        let found =
+                            self.locate(frame, PointerOperands::of(&action.args), space, self.recorded_lane(), call);
+                        Home::Memory(found.and_then(|(window, offset)| window.skip(offset)).map(Span::from))
                     }
                     Holder::Descriptors(first) => Home::Descriptors(first),
                 };
-                clerk.bind(symbol, home);
+                log.bind(symbol, home);
             }
             Probe::Set(cells) => {
                 let cells = cells.start.saturating_add(operand(0))..cells.end;
-                cells.zip(&words()[1..]).for_each(|(cell, &word)| clerk.set(cell, word));
+                cells.zip(&words()[1..]).for_each(|(cell, &word)| log.set(cell, word));
             }
-            Probe::Lend(cells) => clerk.lend(cells.clone()),
-            Probe::Borrow(cells) => clerk.borrow(cells.clone()),
+            Probe::Lend(cells) => log.lend(cells.clone()),
+            Probe::Borrow(cells) => log.borrow(cells.clone()),
             Probe::Reach(_) | Probe::Branch { .. } => {}
         }
     }

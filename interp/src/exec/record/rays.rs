@@ -1,17 +1,15 @@
 //! Records traces, queries, and the look-ups in tables.
 
-use spvray_accel::Ray;
 use spvray_job::Descriptor;
 
-use crate::bind::launch::Record;
-use crate::code::descriptor;
-use crate::code::ir::{QueryOp, TRACE_ARGS};
+use crate::bind::launch::RecordHandle;
+use crate::code::ir::{QueryOp, QueryOperands, RayOperands, ReportOperands, TraceOperands};
 use crate::code::lanes::Register;
 use crate::code::program::Action;
 use crate::code::site::At;
 use crate::exec::frame::Frame;
 use crate::exec::ray_state::Rays;
-use crate::exec::table::Wanted;
+use crate::exec::table::Invoked;
 use crate::exec::{Call, Wave};
 use crate::tape::entry::{Entry, Found, Sent, Table, Words};
 use crate::tape::past::Word;
@@ -31,41 +29,43 @@ impl<'a> Wave<'a> {
 
     /// A shader is about to be chosen, by each lane's record.
     #[cold]
-    pub(in crate::exec) fn record_lookup(&self, wanted: Wanted, indices: &Register) {
-        let (index, records) = (indices[self.recorded_lane()], self.launch.records(wanted.region()));
+    pub(in crate::exec) fn record_lookup(&self, stage: Invoked, indices: &Register) {
+        let (index, records) = (indices[self.recorded_lane()], self.launch.records(stage.table()));
         let found = match records.and_then(|records| records.all.get(index as usize)) {
-            Some(&Record::Group(group)) => Found::Group(self.launch.groups[group].name.clone()),
-            Some(Record::Zero) => Found::Zero,
-            Some(Record::Foreign) => Found::Foreign,
+            Some(&RecordHandle::Group(group)) => Found::Group(self.launch.groups[group].name.clone()),
+            Some(RecordHandle::Zero) => Found::Zero,
+            Some(RecordHandle::Foreign) => Found::Foreign,
             None => Found::Nothing,
         };
         let table =
             records.map(|it| Table { name: it.table.name.clone(), stride: it.table.stride, records: it.all.len() });
-        self.tape().push(Entry::Lookup { stage: wanted.stage, index, table, found });
+        self.tape().push(Entry::Lookup { stage: stage.model(), index, table, found });
     }
 
     pub(super) fn trace_entry(&self, at: At, args: &[Word]) -> Entry {
-        let [scene, flags, cull_mask, table @ ..] = [0, 1, 2, 3, 4, 5].map(|index| args[index].bits);
-        let ray = self.sent(scene, flags | self.launch.skip_flags(), cull_mask, &args[6..]);
-        Entry::Trace { at, ray, table, payload: args[TRACE_ARGS..].into() }
+        let (trace, payload) = TraceOperands::split(args);
+        let table = [trace.sbt_offset, trace.sbt_stride, trace.miss_index].map(|word| word.bits);
+        Entry::Trace { at, ray: self.sent(trace.ray(), self.launch.skip_flags()), table, payload: payload.into() }
     }
 
     pub(super) fn report_entry(&self, at: At, args: &[Word], call: &Call<'_, 'a>) -> Entry {
         let cursor = call.traversal.as_ref().map(|traversal| &traversal.rays.cursors[self.recorded_lane()]);
         let interval = cursor.map_or([0.0; 2], |cursor| [cursor.ray().t_min, cursor.t_max()]);
-        Entry::Report { at, t: f32::from_bits(args[0].bits), kind: args[1].bits, interval }
+        let ReportOperands { t, hit_kind } = ReportOperands::of(args);
+        Entry::Report { at, t: f32::from_bits(t.bits), kind: hit_kind.bits, interval }
     }
 
     pub(super) fn query_entry(&self, frame: &Frame, action: &Action, op: QueryOp) -> Option<Entry> {
         let (at, args) = (self.place_of(frame, action), self.recorded_words(frame, &action.args, &[]));
-        let (query, lane) = (args[0].bits, self.recorded_lane());
+        let (QueryOperands { number }, args) = QueryOperands::split(&args);
+        let (query, lane) = (number.bits, self.recorded_lane());
         let words = match op {
             QueryOp::Declare => return None,
             QueryOp::Initialize => {
-                let ray = self.sent(args[1].bits, args[2].bits, args[3].bits, &args[4..]);
+                let ray = self.sent(RayOperands::of(args), 0);
                 return Some(Entry::Initialize { at, query, ray });
             }
-            QueryOp::Generate => args[1..].into(),
+            QueryOp::Generate => args.into(),
             _ => self.results(frame, action),
         };
         let rays = &frame.queries.get(query as usize)?.rays;
@@ -79,20 +79,12 @@ impl<'a> Wave<'a> {
         self.recorded_words(frame, &action.results, &made.unwrap_or_default())
     }
 
-    /// `geometry` is the origin, tmin, direction and tmax.
-    fn sent(&self, scene: u32, flags: u32, cull_mask: u32, geometry: &[Word]) -> Sent {
-        let [x, y, z, t_min, dx, dy, dz, t_max] = std::array::from_fn(|index| f32::from_bits(geometry[index].bits));
-        let ray = Ray { origin: [x, y, z], direction: [dx, dy, dz], t_min, t_max, flags, cull_mask };
-        let scene = match self.bound(scene) {
+    fn sent(&self, operands: RayOperands<Word>, added_flags: u32) -> Sent {
+        let ray = operands.to_ray(added_flags, |word| word.bits);
+        let scene = match self.launch.descriptor(operands.scene.bits) {
             Some(Descriptor::TopLevel(top)) => top.map(|top| top.index()),
             _ => None,
         };
         Sent { ray, scene, crossings: scene.map_or_else(Vec::new, |it| self.launch.prepared.scenes[it].survey(&ray)) }
-    }
-
-    /// Looks a descriptor up without a word about it.
-    pub(super) fn bound(&self, word: u32) -> Option<&'a Descriptor> {
-        let (slot, element) = descriptor::split(word);
-        self.launch.slots.get(slot)?.get(element)
     }
 }

@@ -8,11 +8,10 @@ use std::f32::consts::{LN_2, PI};
 use fearless_simd::dispatch;
 
 use super::habits::{Habits, scramble};
-use crate::code::draw::Draw;
+use crate::code::draw::{Draw, Inexact, Rounded};
 use crate::code::freedom::Freedom;
 use crate::code::lanes::{LANES, Mask, Register};
 use crate::code::math;
-use crate::code::ops::Op;
 use crate::code::program::Action;
 use crate::exec::Wave;
 use crate::exec::frame::Frame;
@@ -83,15 +82,15 @@ impl Arithmetic {
 
     /// A double holds each of these results exactly, or so nearly that its neighbours among floats are the same.
     #[inline(always)]
-    fn rounded(&self, op: Op, [a, b, c]: [&Register; 3]) -> Register {
+    fn rounded(&self, op: Rounded, [a, b, c]: [&Register; 3]) -> Register {
         let wide = |register: &Register, lane| f64::from(register.float(lane));
         match op {
-            Op::FAdd => self.either_neighbour(|lane| wide(a, lane) + wide(b, lane)),
-            Op::FSub => self.either_neighbour(|lane| wide(a, lane) - wide(b, lane)),
-            Op::FMul => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane)),
-            Op::Fma => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane) + wide(c, lane)),
-            Op::UToF => self.either_neighbour(|lane| a[lane].into()),
-            _ => self.either_neighbour(|lane| a[lane].cast_signed().into()),
+            Rounded::FAdd => self.either_neighbour(|lane| wide(a, lane) + wide(b, lane)),
+            Rounded::FSub => self.either_neighbour(|lane| wide(a, lane) - wide(b, lane)),
+            Rounded::FMul => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane)),
+            Rounded::Fma => self.either_neighbour(|lane| wide(a, lane) * wide(b, lane) + wide(c, lane)),
+            Rounded::UToF => self.either_neighbour(|lane| a[lane].into()),
+            Rounded::SToF => self.either_neighbour(|lane| a[lane].cast_signed().into()),
         }
     }
 
@@ -109,12 +108,13 @@ impl Arithmetic {
     }
 
     #[inline(always)]
-    fn inexact(&self, op: Op, operands: [&Register; 3]) -> Register {
-        use Op::*;
+    fn inexact(&self, op: Inexact, operands: [&Register; 3]) -> Register {
+        use Inexact::*;
         // There is no bound beyond ±π. The error of reducing an angle grows with it.
         let sine = |lane: usize, x: f32| self.sine_error[lane] + f32::EPSILON * (x.abs() - PI).max(0.0);
         let exponential = |x: f32| (3.0 + 2.0 * x.abs()) * f32::EPSILON;
         let logarithm = |x: f32, log: f32| if (0.5..=2.0).contains(&x) { 4.0 * f32::EPSILON } else { 3.0 * ulp(log) };
+        let inverse_hyperbolic = |result: f32, magnified: f32| 3.0 * ulp(result) + (8.0 + magnified) * f32::EPSILON;
         macro_rules! within {
             (|$lane:pat_param, $operands:pat_param| $bound:expr) => {
                 self.erring(
@@ -143,12 +143,9 @@ impl Arithmetic {
                 power * (exponential(y * log) + LN_2 * (y.abs() * logarithm(x, log) + ulp(y * log)))
             }),
             // The inverse hyperbolics are logarithms of sums, which cancel for asinh below 0 and the others near 1.
-            _ => within!(|_, [result, x, _]| {
-                let magnified = match op {
-                    Asinh => 8.0 * x.min(0.0) * x,
-                    _ => 1.0 / (1.0 - x * x).abs().max(f32::EPSILON).sqrt(),
-                };
-                3.0 * ulp(result) + (8.0 + magnified) * f32::EPSILON
+            Asinh => within!(|_, [result, x, _]| inverse_hyperbolic(result, 8.0 * x.min(0.0) * x)),
+            Acosh | Atanh => within!(|_, [result, x, _]| {
+                inverse_hyperbolic(result, 1.0 / (1.0 - x * x).abs().max(f32::EPSILON).sqrt())
             }),
         }
     }

@@ -35,26 +35,22 @@ struct Replay {
     has_boxes: bool,
 }
 
-/// Who the lanes are: a variation and an overlay for each, or one for all.
-pub struct Cast<'c> {
-    pub variations: &'c [Variation],
-    pub overlays: Option<&'c Arc<Mutex<Vec<Overlay>>>>,
-}
-
+/// The work that a replay took, and whether it was stopped.
 #[derive(Clone, Copy, Default)]
-pub struct Played {
+pub struct Effort {
     pub steps: u64,
     pub halted: bool,
 }
 
 impl Worker<'_> {
-    pub fn cast(&mut self, cast: &Cast) {
-        let habits = std::array::from_fn(|lane| Habits::of(cast.variations[lane % cast.variations.len()]));
+    /// Gives a variation and an overlay to each lane, or one to all.
+    pub fn set_variations(&mut self, variations: &[Variation], overlays: Option<&Arc<Mutex<Vec<Overlay>>>>) {
+        let habits = std::array::from_fn(|lane| Habits::of(variations[lane % variations.len()]));
         let always = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals].into_iter().collect();
         let mut geometries = self.launch.prepared.job.bottom_levels.iter().filter_map(|it| it.geometries.first());
         let has_boxes = geometries.any(|geometry| matches!(geometry.primitives, Primitives::Boxes(_)));
         for wave in &mut self.waves {
-            let (arithmetic, overlays) = (Arithmetic::of(&habits), cast.overlays.cloned());
+            let (arithmetic, overlays) = (Arithmetic::of(&habits), overlays.cloned());
             let replay =
                 Replay { habits, arithmetic, overlays, chances: [always; LANES], reports: [0; LANES], has_boxes };
             wave.variations = Variations(Some(Box::new(replay)));
@@ -62,12 +58,12 @@ impl Worker<'_> {
     }
 
     /// Runs one task. What it finds and prints is dropped.
-    pub fn play(&mut self, invocations: impl Fn(usize) -> Invocations) -> Played {
+    pub fn replay(&mut self, invocations: impl Fn(usize) -> Invocations) -> Effort {
         let halted = self.run_waves(invocations).halted;
-        Played { steps: self.waves.iter().map(|wave| wave.steps).sum(), halted }
+        Effort { steps: self.waves.iter().map(|wave| wave.steps).sum(), halted }
     }
 
-    /// Adds the freedoms that each variation of the cast has had a chance to use.
+    /// Adds the freedoms that each variation has had a chance to use.
     pub fn note_chances(&self, chances: &mut [Freedoms]) {
         for replay in self.waves.iter().filter_map(|wave| wave.variations.0.as_deref()) {
             for (lane, own) in replay.chances.iter().enumerate() {

@@ -8,8 +8,9 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::ops::Range;
 
-use crate::code::ir::{Body, Flow, Kind, Value, Var};
+use crate::code::ir::{BlockGraph, Body, Kind, Value, Var};
 use crate::code::lanes::Reg;
+use crate::lower::context::{Lowering, Pass};
 
 /// Where the results of an instruction go on their way to a masked write. The register before is `ops::LIVE`.
 const FIRST_SCRATCH: usize = 1;
@@ -40,12 +41,17 @@ struct Home {
 
 impl Allocation {
     /// `None` if a frame cannot have that many registers.
-    pub fn of(body: &Body, flow: &Flow) -> Option<Self> {
+    pub fn of(body: &Body, graph: &BlockGraph, lowering: &Lowering) -> Option<Self> {
         let mut homes = Homes::of(body);
-        let loops = Loops::of(&flow.loops, body.insts.len());
+        let loops = Loops::of(&graph.loops, body.insts.len());
         let masked: Vec<_> =
             homes.all.iter_mut().map(|home| home.span.as_mut().is_some_and(|span| loops.widen(span))).collect();
-        homes.share_with_variables(body);
+        if lowering.runs(Pass::ReadInPlace) {
+            homes.share_with_variables(body);
+        }
+        if !lowering.runs(Pass::ReuseRegisters) {
+            homes.all.iter_mut().filter_map(|home| home.span.as_mut()).for_each(|(_, end)| *end = body.insts.len());
+        }
 
         let masked_results = |results: &[Value]| results.iter().filter(|result| masked[result.index()]).count();
         let mut count = FIRST_SCRATCH + body.insts.iter().map(|inst| masked_results(&inst.results)).max().unwrap_or(0);

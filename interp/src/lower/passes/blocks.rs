@@ -1,6 +1,6 @@
 //! Keeps the list of blocks in shape.
 
-use crate::code::ir::{Body, Flow, Inst, Kind};
+use crate::code::ir::{BlockGraph, Body, Inst, Kind};
 use crate::code::site::SiteId;
 
 /// Drops the blocks that nothing reaches, and joins each to the one before if that is the only way in.
@@ -31,16 +31,17 @@ pub fn tidy(body: &mut Body) {
 
 /// Checks the invariants of the IR that an invalid module can break.
 pub fn verify(body: &Body) -> Result<(), (SiteId, &'static str)> {
-    let flow = Flow::of(body);
+    let graph = BlockGraph::of(body);
     let mut defined_in = vec![None; body.values.count()];
-    for (block, range) in flow.blocks.iter().enumerate() {
-        let irreducible = flow.irreducible(block);
+    for (block, range) in graph.blocks.iter().enumerate() {
+        let irreducible = graph.irreducible(block);
         for inst in &body.insts[range.clone()] {
-            let lost = |to| !matches!(body.insts[flow.blocks[flow.block(to)].start].kind, Kind::Label(at) if at == to);
+            let lost =
+                |to| !matches!(body.insts[graph.blocks[graph.block(to)].start].kind, Kind::Label(at) if at == to);
             if irreducible || inst.kind.successors().into_iter().flatten().any(lost) {
                 return Err((inst.site, "the control flow is not structured"));
             }
-            let available = |block_of: Option<usize>| block_of.is_some_and(|above| flow.dominates(above, block));
+            let available = |block_of: Option<usize>| block_of.is_some_and(|above| graph.dominates(above, block));
             if !inst.args.iter().all(|&arg| body.values.known(arg).is_some() || available(defined_in[arg.index()])) {
                 return Err((inst.site, "an operand is not defined on every path to this instruction"));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::code::ir::{Body, Effect, Flow, Inst, Kind, Var};
+use crate::code::ir::{BlockGraph, Body, Effect, Inst, Kind, Var};
 
 pub fn remove(body: &mut Body, checked: bool) {
     let (needed, used) = mark(body, checked);
@@ -20,8 +20,8 @@ pub fn remove(body: &mut Body, checked: bool) {
 
 /// Which instructions are needed, and which values are used.
 fn mark(body: &Body, checked: bool) -> (Vec<bool>, Vec<bool>) {
-    let (flow, in_array) = (Flow::of(body), body.in_array());
-    let mut writes = Writes::of(body, &flow);
+    let (graph, in_array) = (BlockGraph::of(body), body.in_array());
+    let mut writes = Writes::of(body, &graph);
     let mut definitions = vec![None; body.values.count()];
     let mut pending = Vec::new();
     for (position, inst) in body.insts.iter().enumerate() {
@@ -54,7 +54,7 @@ fn mark(body: &Body, checked: bool) -> (Vec<bool>, Vec<bool>) {
 }
 
 struct Writes<'a> {
-    flow: &'a Flow,
+    graph: &'a BlockGraph,
     /// The positions of each variable's writes, in order.
     positions: HashMap<Var, Vec<usize>>,
     /// The blocks whose last write to a variable has been looked for.
@@ -62,25 +62,25 @@ struct Writes<'a> {
 }
 
 impl<'a> Writes<'a> {
-    fn of(body: &Body, flow: &'a Flow) -> Self {
+    fn of(body: &Body, graph: &'a BlockGraph) -> Self {
         let mut positions: HashMap<_, Vec<_>> = HashMap::new();
         for (position, inst) in body.insts.iter().enumerate() {
             if let Kind::Set(var) = inst.kind {
                 positions.entry(var).or_default().push(position);
             }
         }
-        Self { flow, positions, searched: HashSet::new() }
+        Self { graph, positions, searched: HashSet::new() }
     }
 
     /// Finds the writes that a read at `position` may see, except those found before.
     fn reaching(&mut self, var: Var, position: usize, found: &mut Vec<usize>) {
-        let (blocks, writes) = (&self.flow.blocks, self.positions.get(&var).map_or(&[][..], Vec::as_slice));
+        let (blocks, writes) = (&self.graph.blocks, self.positions.get(&var).map_or(&[][..], Vec::as_slice));
         let mut pending = vec![(blocks.partition_point(|block| block.end <= position), position)];
         while let Some((block, before)) = pending.pop() {
             match writes[..writes.partition_point(|&write| write < before)].last() {
                 Some(&write) if write >= blocks[block].start => found.push(write),
                 _ => {
-                    let new = self.flow.predecessors[block].iter().filter(|&&from| self.searched.insert((var, from)));
+                    let new = self.graph.predecessors[block].iter().filter(|&&from| self.searched.insert((var, from)));
                     pending.extend(new.map(|&from| (from, blocks[from].end)));
                 }
             }

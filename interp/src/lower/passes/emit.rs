@@ -1,26 +1,27 @@
 //! Writes an optimised body down as a program.
 
 use super::allocate::Allocation;
-use crate::code::ir::{Body, Effect, Flow, Inst, Kind, Label, Value, Var, Watch};
+use crate::code::ir::{BlockGraph, Body, Effect, Inst, Kind, Label, Value, Var, Watch};
 use crate::code::lanes::Reg;
 use crate::code::ops::{LIVE, LaneOp, MAX_ARGS, Op};
 use crate::code::program::{Action, Block, End, Program, Signature, Step, Watched};
 use crate::code::site::SiteId;
+use crate::lower::context::Lowering;
 
 /// What an effect counts for in the step budget, beside a pure operation's 1.
 const EFFECT_COST: u64 = 32;
 
 /// `None` if it needs too many registers.
-pub fn program(body: Body, signature: Signature) -> Option<Program> {
-    let flow = Flow::of(&body);
-    let registers = Allocation::of(&body, &flow)?;
+pub fn program(body: Body, signature: Signature, lowering: &Lowering) -> Option<Program> {
+    let graph = BlockGraph::of(&body);
+    let registers = Allocation::of(&body, &graph, lowering)?;
     let block = |range: &std::ops::Range<usize>| {
-        let mut emitter = Emitter { flow: &flow, registers: &registers, steps: Vec::new(), cost: 8 };
+        let mut emitter = Emitter { graph: &graph, registers: &registers, steps: Vec::new(), cost: 8 };
         let last = &body.insts[range.end - 1];
         body.insts[range.start + 1..range.end - 1].iter().for_each(|inst| emitter.inst(inst));
         Block { end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site }
     };
-    let blocks = flow.blocks.iter().map(block).collect();
+    let blocks = graph.blocks.iter().map(block).collect();
     Some(Program {
         blocks,
         register_count: registers.count,
@@ -31,7 +32,7 @@ pub fn program(body: Body, signature: Signature) -> Option<Program> {
 }
 
 struct Emitter<'a> {
-    flow: &'a Flow,
+    graph: &'a BlockGraph,
     registers: &'a Allocation,
     steps: Vec<Step>,
     cost: u64,
@@ -106,7 +107,7 @@ impl Emitter<'_> {
     }
 
     fn end(&self, inst: &Inst) -> End {
-        let block = |label: Label| self.flow.block(label) as u32;
+        let block = |label: Label| self.graph.block(label) as u32;
         let operand = || self.registers.value(inst.args[0]);
         match &inst.kind {
             &Kind::Jump(to) => End::Jump(block(to)),
@@ -117,7 +118,8 @@ impl Emitter<'_> {
                 cases.sort_by_key(|&(case, _)| case);
                 End::Switch { selector: operand(), cases, default: block(*default) }
             }
-            _ => End::Exit,
+            Kind::Exit => End::Exit,
+            _ => unreachable!("a block ends with a terminator"),
         }
     }
 }

@@ -16,7 +16,7 @@ mod vary;
 use spvray_job::{Handle, Shader};
 use spvray_module::Result;
 
-use super::context::{Lowering, Purpose};
+use super::context::{Lowering, Pass, Purpose};
 use crate::code::finding_kind::Checks;
 use crate::code::ir::Body;
 use crate::code::program::{Program, Signature};
@@ -33,28 +33,33 @@ pub fn run(
     if let Err((site, cause)) = blocks::verify(&body) {
         return Err(shader.module.instruction(body.sites[site.0 as usize].instruction).invalid(cause));
     }
-    let checked = lowering.checks != Checks::Off;
     // The first round folds branches, which lets the second forward more.
-    optimise(&mut body, checked);
-    optimise(&mut body, checked);
+    optimise(&mut body, lowering);
+    optimise(&mut body, lowering);
     if lowering.purpose == Purpose::Vary {
         body = vary::add(body, shader);
-        optimise(&mut body, false);
+        optimise(&mut body, lowering);
     }
-    if checked {
+    if lowering.checks != Checks::Off {
         let nans = (lowering.checks == Checks::All).then_some((&mut lowering.origins, handle));
         body = shadow::add(body, nans);
-        optimise(&mut body, checked);
+        optimise(&mut body, lowering);
     }
-    fuse::run(&mut body);
-    emit::program(body, signature).ok_or_else(|| {
+    if lowering.runs(Pass::Fuse) {
+        fuse::run(&mut body);
+    }
+    emit::program(body, signature, lowering).ok_or_else(|| {
         let entry = shader.module.instruction(shader.entry.instruction);
         entry.unsupported("a shader whose live values and variables take over 256 KiB")
     })
 }
 
-fn optimise(body: &mut Body, checked: bool) {
-    simplify::run(body);
-    blocks::tidy(body);
-    dead::remove(body, checked);
+fn optimise(body: &mut Body, lowering: &Lowering) {
+    if lowering.runs(Pass::Simplify) {
+        simplify::run(body);
+        blocks::tidy(body);
+    }
+    if lowering.runs(Pass::RemoveDeadCode) {
+        dead::remove(body, lowering.checks != Checks::Off);
+    }
 }

@@ -191,7 +191,7 @@ impl Shadow<'_> {
 
     fn watch(&mut self, mut inst: Inst) {
         let Kind::Effect(effect, watch) = &mut inst.kind else { return };
-        let (carried_args, carried_results) = effect.carried(inst.args.len(), inst.results.len());
+        let (carried_args, carried_results) = effect.carried(&inst.args, inst.results.len());
         *watch = Some(Watch { carried_args, carried_results });
 
         let origins: Vec<_> = inst.args.iter().map(|&arg| self.of(arg)).collect();

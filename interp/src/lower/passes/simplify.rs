@@ -5,19 +5,17 @@
 
 use std::collections::HashMap;
 
-use spirv::BuiltIn;
-
-use crate::code::ir::{Body, Effect, Flow, Inst, Kind, Value, Values};
+use crate::code::ir::{BlockGraph, Body, Effect, Input, Inst, Kind, Value, Values};
 use crate::code::ops::Op;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Expression {
     Pure(Op, Vec<Value>),
-    BuiltIn(BuiltIn, usize),
+    BuiltIn(Input),
 }
 
 struct Sweep<'a> {
-    flow: &'a Flow,
+    graph: &'a BlockGraph,
     values: &'a mut Values,
     block: usize,
     in_array: Vec<bool>,
@@ -29,13 +27,13 @@ struct Sweep<'a> {
 }
 
 pub fn run(body: &mut Body) {
-    let (flow, in_array) = (Flow::of(body), body.in_array());
+    let (graph, in_array) = (BlockGraph::of(body), body.in_array());
     let mut replaced: Vec<Option<Value>> = vec![None; body.values.count()];
     let mut kept = vec![true; body.insts.len()];
     let (contents, raw) = (vec![None; in_array.len()], vec![false; replaced.len()]);
     let values = &mut body.values;
-    let mut sweep = Sweep { flow: &flow, values, block: 0, in_array, contents, computed: HashMap::new(), raw };
-    let mut loops = flow.loops.iter().peekable();
+    let mut sweep = Sweep { graph: &graph, values, block: 0, in_array, contents, computed: HashMap::new(), raw };
+    let mut loops = graph.loops.iter().peekable();
     for (position, kept) in kept.iter_mut().enumerate() {
         if let Some(range) = loops.next_if(|range| range.start == position) {
             sweep.forget_writes(&body.insts[range.clone()]);
@@ -58,9 +56,9 @@ impl Sweep<'_> {
     fn visit(&mut self, inst: &mut Inst) -> Option<Vec<Value>> {
         let first = inst.args.first().and_then(|&arg| self.values.known(arg));
         match (&inst.kind, first) {
-            (&Kind::Label(label), _) => self.block = self.flow.block(label),
+            (&Kind::Label(label), _) => self.block = self.graph.block(label),
             (&Kind::Get(var), _) if !self.in_array[var.index()] => match self.contents[var.index()] {
-                Some((value, block)) if self.flow.dominates(block, self.block) => return Some(vec![value]),
+                Some((value, block)) if self.graph.dominates(block, self.block) => return Some(vec![value]),
                 _ => self.contents[var.index()] = Some((inst.results[0], self.block)),
             },
             (&Kind::Set(var), _) => self.contents[var.index()] = Some((inst.args[0], self.block)),
@@ -76,8 +74,8 @@ impl Sweep<'_> {
             }
             (Kind::Effect(Effect::Load(_), _), _) => inst.results.iter().for_each(|word| self.raw[word.index()] = true),
             // An accepted report lowers `RayTmax` under the shader's feet.
-            (&Kind::Effect(Effect::BuiltIn(built_in), None), _) if built_in != BuiltIn::RayTmaxKHR => {
-                return self.reuse(Expression::BuiltIn(built_in, inst.results.len()), inst);
+            (&Kind::Effect(Effect::BuiltIn(built_in), None), _) if built_in != Input::RayTMax => {
+                return self.reuse(Expression::BuiltIn(built_in), inst);
             }
             (Kind::Effect(Effect::Check(_), None), Some(0)) => return Some(vec![inst.args[0]]),
             (Kind::Branch(arms), Some(condition)) => {
@@ -94,7 +92,7 @@ impl Sweep<'_> {
 
     fn reuse(&mut self, expression: Expression, inst: &Inst) -> Option<Vec<Value>> {
         match self.computed.get(&expression) {
-            Some((results, block)) if self.flow.dominates(*block, self.block) => Some(results.clone()),
+            Some((results, block)) if self.graph.dominates(*block, self.block) => Some(results.clone()),
             _ => {
                 self.computed.insert(expression, (inst.results.clone(), self.block));
                 None

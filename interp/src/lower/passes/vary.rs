@@ -5,13 +5,15 @@
 
 use std::collections::HashMap;
 
-use spirv::{BuiltIn, Decoration, ExecutionMode, GlslStd450Op};
+use spirv::{Decoration, ExecutionMode, GlslStd450Op};
 use spvray_job::Shader;
 use spvray_module::Instruction;
 
-use crate::code::draw::Draw;
+use crate::code::draw::{Draw, Inexact, Rounded};
 use crate::code::freedom::Freedom;
-use crate::code::ir::{Body, Builder, Effect, Inst, Kind, Property, QueryOp, Value};
+use crate::code::ir::{
+    Body, Builder, Effect, GenerateOperands, Input, Inst, Kind, Property, QueryOp, QueryOperands, ReportOperands, Value,
+};
 use crate::code::ops::Op::{self, *};
 use crate::code::site::Site;
 
@@ -79,30 +81,41 @@ impl<'a> Rewriter<'a> {
     }
 
     fn arithmetic(&mut self, op: Op, inst: &Inst) -> Option<Value> {
+        let result = match (Rounded::of(op), Inexact::of(op)) {
+            (Some(conversion @ (Rounded::UToF | Rounded::SToF)), _) => self.rounded(conversion, &inst.args),
+            (Some(rounded), _) => self.contracted(rounded, inst),
+            (_, Some(inexact)) => self.inexact(inexact, inst),
+            (None, None) => return self.exact(op, inst),
+        };
+        let relaxed = self.is_decorated(Decoration::RelaxedPrecision);
+        Some(self.flushed(if relaxed { self.draw(Draw::Relaxed, &[result]) } else { result }))
+    }
+
+    /// A sum or a product, which a compiler may merge with those that made its operands.
+    fn contracted(&mut self, rounded: Rounded, inst: &Inst) -> Value {
+        let mut result = self.rounded(rounded, &self.flushed_args(inst));
+        if !self.is_decorated(Decoration::NoContraction) {
+            for other in self.other_forms(rounded.op(), &inst.args) {
+                result = self.either(self.fusing, result, other);
+            }
+            self.formulas.insert(inst.results[0], (rounded.op(), inst.args.clone()));
+        }
+        result
+    }
+
+    fn inexact(&mut self, inexact: Inexact, inst: &Inst) -> Value {
+        let args = self.flushed_args(inst);
+        self.formulas.insert(inst.results[0], (inexact.op(), Vec::new()));
+        self.draw(Draw::Inexact(inexact), &[&[self.b.pure(inexact.op(), &args)], &args[..]].concat())
+    }
+
+    /// An operation with no error of its own, which may yet flush denormals or break ties another way.
+    fn exact(&mut self, op: Op, inst: &Inst) -> Option<Value> {
         let b = self.b;
-        let flushed = |this: &Self| Vec::from_iter(inst.args.iter().map(|&arg| this.flushed(arg)));
-        let result = match op {
-            FAdd | FSub | FMul | Fma => {
-                let args = flushed(self);
-                let mut result = self.rounded(op, &args);
-                if !self.is_decorated(Decoration::NoContraction) {
-                    for other in self.other_forms(op, &inst.args) {
-                        result = self.either(self.fusing, result, other);
-                    }
-                    self.formulas.insert(inst.results[0], (op, inst.args.clone()));
-                }
-                result
-            }
-            UToF | SToF => self.rounded(op, &inst.args),
-            FDiv | Sqrt | InverseSqrt | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh
-            | Acosh | Atanh | Exp | Exp2 | Log | Log2 | Pow => {
-                let args = flushed(self);
-                self.formulas.insert(inst.results[0], (op, Vec::new()));
-                self.draw(Draw::Inexact(op), &[&[b.pure(op, &args)], &args[..]].concat())
-            }
-            FEq | FNe | FLt | FLe | Floor | Ceil => return Some(b.pure(op, &flushed(self))),
+        match op {
+            FEq | FNe | FLt | FLe | Floor | Ceil => Some(b.pure(op, &self.flushed_args(inst))),
             RoundEven if self.instruction().operands.get(1) != Some(&(GlslStd450Op::RoundEven as u32)) => {
-                return Some(self.round(inst.args[0]));
+                Some(self.round(inst.args[0]))
             }
             FToHalf => {
                 // Half-precision functions are computed as floats, and have about the same bounds in their own ULP.
@@ -110,12 +123,10 @@ impl<'a> Rewriter<'a> {
                 let converts = matches!(self.instruction().op, spirv::Op::FConvert | spirv::Op::QuantizeToF16)
                     || self.instruction().operands.get(1) == Some(&(GlslStd450Op::PackHalf2x16 as u32));
                 let ulps = if function && !converts { 3 } else { 0 };
-                return Some(b.pure(op, &[self.draw(Draw::BeforeHalf(ulps), &inst.args)]));
+                Some(b.pure(op, &[self.draw(Draw::BeforeHalf(ulps), &inst.args)]))
             }
-            _ => return None,
-        };
-        let relaxed = self.is_decorated(Decoration::RelaxedPrecision);
-        Some(self.flushed(if relaxed { self.draw(Draw::Relaxed, &[result]) } else { result }))
+            _ => None,
+        }
     }
 
     /// Fused, regrouped and distributed forms of an operation, with the operations that made its operands.
@@ -127,7 +138,7 @@ impl<'a> Rewriter<'a> {
         };
         let (x, y, mut forms) = (args[0], args[1], Vec::new());
         if op == Fma {
-            return vec![b.pure(FAdd, &[self.rounded(FMul, &args[..2]), args[2]])];
+            return vec![b.pure(FAdd, &[self.rounded(Rounded::FMul, &args[..2]), args[2]])];
         }
         let signed = |value| if op == FSub { b.pure(FNeg, &[value]) } else { value };
         for (inner, negated, other) in [(x, false, signed(y)), (y, op == FSub, x)] {
@@ -163,15 +174,17 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Varies what traversal is told and what it tells. `exec` varies the hits themselves.
-    fn traversal(&mut self, effect: &Effect, args: &mut [Value], result_count: usize) -> Option<Vec<Value>> {
+    fn traversal(&mut self, effect: &Effect, args: &mut Vec<Value>, result_count: usize) -> Option<Vec<Value>> {
         let b = self.b;
-        let query = matches!(effect, Effect::Query(_)).then(|| args[0]);
+        let query = matches!(effect, Effect::Query(_)).then(|| QueryOperands::of(args));
         let committed = matches!(effect, Effect::Query(QueryOp::Get { committed: true, .. }));
-        let get = |built_in, property: Property| match query {
-            Some(query) => b.effect(Effect::Query(QueryOp::Get { property, committed }), &[query], property.words()),
-            None => b.effect(Effect::BuiltIn(built_in), &[], property.words()),
+        let get = |property: Property| match query {
+            Some(query) => {
+                b.effect(Effect::Query(QueryOp::Get { property, committed }), &query.followed_by(&[]), property.words())
+            }
+            None => b.effect(Effect::BuiltIn(Input::Ray(property)), &[], property.words()),
         };
-        let inverse = || get(BuiltIn::WorldToObjectKHR, Property::WorldToObject);
+        let inverse = || get(Property::WorldToObject);
         let size = |terms: &mut dyn Iterator<Item = Value>| {
             terms.fold(b.constant(0), |sum, term| b.pure(FAdd, &[sum, b.pure(FAbs, &[term])]))
         };
@@ -183,41 +196,50 @@ impl<'a> Rewriter<'a> {
             };
             vec![row(0), row(1), row(2)]
         };
-        let is = |built_in, property| match *effect {
-            Effect::BuiltIn(own) => own == built_in,
-            Effect::Query(QueryOp::Get { property: own, .. }) => own == property,
-            _ => false,
-        };
-        let sizes = if is(BuiltIn::ObjectRayOriginKHR, Property::ObjectRayOrigin) {
-            applied(
-                [get(BuiltIn::WorldRayOriginKHR, Property::WorldRayOrigin), vec![b.constant(1f32.to_bits())]].concat(),
-            )
-        } else if is(BuiltIn::ObjectRayDirectionKHR, Property::ObjectRayDirection) {
-            applied(get(BuiltIn::WorldRayDirectionKHR, Property::WorldRayDirection))
-        } else if is(BuiltIn::WorldToObjectKHR, Property::WorldToObject) {
-            // Elimination mixes the entries of a row, so even one that is exactly zero has an error of the row's size.
-            let matrix = inverse();
-            let rows = [0, 1, 2].map(|row| size(&mut matrix[row..9].iter().step_by(3).copied()));
-            [rows, rows, rows, [size(&mut matrix[9..].iter().copied()); 3]].concat()
-        } else {
-            if let Effect::Report | Effect::Query(QueryOp::Generate) = effect {
-                let t = &mut args[usize::from(query.is_some())];
-                let earlier = self.draw(Draw::Tied, &[*t]);
-                let in_range = b.pure(FLe, &[get(BuiltIn::RayTminKHR, Property::RayTMin)[0], earlier]);
-                *t = b.pure(Select, &[in_range, earlier, *t]);
+        let property = match (effect, query) {
+            (&Effect::BuiltIn(Input::Ray(property)) | &Effect::Query(QueryOp::Get { property, .. }), _) => property,
+            (Effect::Report, _) => {
+                let (report, attributes) = ReportOperands::split(args);
+                *args = ReportOperands { t: self.tied(report.t, || get(Property::RayTMin)[0]), ..report }
+                    .followed_by(attributes);
+                return None;
             }
-            return None;
+            (Effect::Query(QueryOp::Generate), Some(query)) => {
+                let t = self.tied(GenerateOperands::of(QueryOperands::split(args).1).t, || get(Property::RayTMin)[0]);
+                *args = query.followed_by(&GenerateOperands { t }.followed_by(&[]));
+                return None;
+            }
+            _ => return None,
+        };
+        let sizes = match property {
+            Property::ObjectRayOrigin => {
+                applied([get(Property::WorldRayOrigin), vec![b.constant(1f32.to_bits())]].concat())
+            }
+            Property::ObjectRayDirection => applied(get(Property::WorldRayDirection)),
+            Property::WorldToObject => {
+                // Elimination mixes the entries of a row, so even an exact zero has an error of the row's size.
+                let matrix = inverse();
+                let rows = [0, 1, 2].map(|row| size(&mut matrix[row..9].iter().step_by(3).copied()));
+                [rows, rows, rows, [size(&mut matrix[9..].iter().copied()); 3]].concat()
+            }
+            _ => return None,
         };
         let exact = b.effect(effect.clone(), args, result_count);
         Some(exact.into_iter().zip(sizes).map(|(value, size)| self.draw(Draw::Blurred, &[value, size])).collect())
+    }
+
+    /// The `t` of a new hit, or the float before it if that is not before the ray's start.
+    fn tied(&self, t: Value, t_min: impl FnOnce() -> Value) -> Value {
+        let earlier = self.draw(Draw::Tied, &[t]);
+        self.b.pure(Select, &[self.b.pure(FLe, &[t_min(), earlier]), earlier, t])
     }
 
     fn draw(&self, draw: Draw, args: &[Value]) -> Value {
         self.b.effect(Effect::Vary(draw), args, 1)[0]
     }
 
-    fn rounded(&self, op: Op, args: &[Value]) -> Value {
-        if self.rounds_to_nearest { self.b.pure(op, args) } else { self.draw(Draw::Rounded(op), args) }
+    fn rounded(&self, op: Rounded, args: &[Value]) -> Value {
+        if self.rounds_to_nearest { self.b.pure(op.op(), args) } else { self.draw(Draw::Rounded(op), args) }
     }
 
     /// `other` in the lanes whose next choice is yes, and `usual` in the rest.
@@ -225,6 +247,10 @@ impl<'a> Rewriter<'a> {
         self.choices_made += 1;
         let bit = self.b.pure(Shl, &[choices, self.b.constant(self.choices_made % 32)]);
         self.b.pure(Select, &[self.b.pure(SShr, &[bit, self.b.constant(31)]), other, usual])
+    }
+
+    fn flushed_args(&self, inst: &Inst) -> Vec<Value> {
+        inst.args.iter().map(|&arg| self.flushed(arg)).collect()
     }
 
     fn flushed(&self, value: Value) -> Value {

@@ -7,7 +7,7 @@ use super::Translator;
 use super::num::{ADD, Chooser, MAX, MIN};
 use super::place::Place;
 use super::values::As;
-use crate::code::ir::{Atomic, Effect};
+use crate::code::ir::{Atomic, Effect, PointerOperands};
 use crate::code::ops::Op as Lane;
 
 impl<'a> Translator<'a> {
@@ -59,7 +59,7 @@ impl<'a> Translator<'a> {
         if MemorySemantics::from_bits_truncate(self.constant(2)?).intersects(ordering) {
             self.fence(false);
         }
-        let args = [&at, value.words(), comparator.words()].concat();
+        let args = PointerOperands::new(at).followed_by(&[value.words(), comparator.words()].concat());
         let old = self.b.effect(Effect::Atomic(self.access(&pointer, space)?, atomic), &args, value.words().len());
         if op != Op::AtomicStore {
             self.define_words(old)?;

@@ -6,20 +6,20 @@ use spvray_module::Result;
 
 use super::Translator;
 use super::num::{FLOAT, Num, ULONG};
-use crate::code::ir::{Effect, Value};
+use crate::code::ir::{Effect, Input, Property, Value};
 use crate::code::ops::TRUE;
 use crate::code::origin::Cause;
 
 impl<'a> Translator<'a> {
     /// The first `count` words of a built-in.
     pub(super) fn built_in(&mut self, built_in: BuiltIn, count: usize) -> Result<Vec<Value>> {
-        let mut words = match ray_built_in(built_in) {
-            Some((words, needs_hit)) => {
+        let mut words = match ray_input(built_in) {
+            Some(input) => {
                 self.require_stage(&[IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR])?;
-                if needs_hit && self.stage() == MissKHR {
-                    vec![self.undefined(Cause::Poison("a built-in about the hit, in a miss shader")); words]
+                if needs_hit(input) && self.stage() == MissKHR {
+                    vec![self.undefined(Cause::Poison("a built-in about the hit, in a miss shader")); input.words()]
                 } else {
-                    self.b.effect(Effect::BuiltIn(built_in), &[], words)
+                    self.b.effect(Effect::BuiltIn(input), &[], input.words())
                 }
             }
             None => self.derived(built_in)?.into_iter().map(Num::word).collect(),
@@ -31,13 +31,13 @@ impl<'a> Translator<'a> {
         Ok(words)
     }
 
-    fn ask(&self, built_in: BuiltIn, count: usize) -> Vec<Num<'a>> {
-        self.b.effect(Effect::BuiltIn(built_in), &[], count).into_iter().map(|word| self.as_uint(word)).collect()
+    fn ask(&self, input: Input) -> Vec<Num<'a>> {
+        self.b.effect(Effect::BuiltIn(input), &[], input.words()).into_iter().map(|word| self.as_uint(word)).collect()
     }
 
     pub(super) fn subgroup_lane(&mut self) -> Num<'a> {
         self.signature.cooperates = true;
-        self.ask(SubgroupLocalInvocationId, 1)[0]
+        self.ask(Input::SubgroupLane)[0]
     }
 
     fn derived(&mut self, built_in: BuiltIn) -> Result<Vec<Num<'a>>> {
@@ -46,12 +46,12 @@ impl<'a> Translator<'a> {
             nums.into_iter().zip(group).map(|(num, side)| formula(num, num.lit(side))).collect()
         };
         Ok(match built_in {
-            LaunchIdKHR | GlobalInvocationId => self.ask(LaunchIdKHR, 3),
-            LaunchSizeKHR => self.ask(LaunchSizeKHR, 3),
+            LaunchIdKHR | GlobalInvocationId => self.ask(Input::LaunchId),
+            LaunchSizeKHR => self.ask(Input::LaunchSize),
             WorkgroupSize => group.map(|side| self.uint(side)).to_vec(),
-            NumWorkgroups => by_axis(self.ask(LaunchSizeKHR, 3), |size, side| size / side),
-            WorkgroupId => by_axis(self.ask(LaunchIdKHR, 3), |id, side| id / side),
-            LocalInvocationId => by_axis(self.ask(LaunchIdKHR, 3), Num::remainder),
+            NumWorkgroups => by_axis(self.ask(Input::LaunchSize), |size, side| size / side),
+            WorkgroupId => by_axis(self.ask(Input::LaunchId), |id, side| id / side),
+            LocalInvocationId => by_axis(self.ask(Input::LaunchId), Num::remainder),
             LocalInvocationIndex => {
                 let id = self.derived(LocalInvocationId)?;
                 vec![(id[2] * self.uint(group[1]) + id[1]) * self.uint(group[0]) + id[0]]
@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
                 })
             }
             FragCoord if self.stage() == Fragment => {
-                let [x, y] = [0, 1].map(|axis| self.ask(LaunchIdKHR, 3)[axis].to(FLOAT));
+                let [x, y] = [0, 1].map(|axis| self.ask(Input::LaunchId)[axis].to(FLOAT));
                 vec![x + x.lit(0.5), y + y.lit(0.5), x.lit(0), x.lit(1)]
             }
             FrontFacing => vec![self.uint(TRUE)],
@@ -85,15 +85,34 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// The size in words of a built-in that describes the ray, and whether it needs a hit.
-fn ray_built_in(built_in: BuiltIn) -> Option<(usize, bool)> {
+/// The built-ins that describe the ray or its hit.
+fn ray_input(built_in: BuiltIn) -> Option<Input> {
     Some(match built_in {
-        RayTminKHR | RayTmaxKHR | IncomingRayFlagsKHR | CullMaskKHR => (1, false),
-        WorldRayOriginKHR | WorldRayDirectionKHR => (3, false),
-        InstanceId | InstanceCustomIndexKHR | PrimitiveId | RayGeometryIndexKHR | HitKindKHR | HitTNV => (1, true),
-        ObjectRayOriginKHR | ObjectRayDirectionKHR => (3, true),
-        HitTriangleVertexPositionsKHR => (9, true),
-        ObjectToWorldKHR | WorldToObjectKHR => (12, true),
+        IncomingRayFlagsKHR => Input::IncomingRayFlags,
+        RayTmaxKHR => Input::RayTMax,
+        HitTNV => Input::HitT,
+        HitKindKHR => Input::HitKind,
+        RayTminKHR => Input::Ray(Property::RayTMin),
+        CullMaskKHR => Input::Ray(Property::CullMask),
+        WorldRayOriginKHR => Input::Ray(Property::WorldRayOrigin),
+        WorldRayDirectionKHR => Input::Ray(Property::WorldRayDirection),
+        InstanceId => Input::Ray(Property::InstanceId),
+        InstanceCustomIndexKHR => Input::Ray(Property::InstanceCustomIndex),
+        PrimitiveId => Input::Ray(Property::PrimitiveIndex),
+        RayGeometryIndexKHR => Input::Ray(Property::GeometryIndex),
+        ObjectRayOriginKHR => Input::Ray(Property::ObjectRayOrigin),
+        ObjectRayDirectionKHR => Input::Ray(Property::ObjectRayDirection),
+        ObjectToWorldKHR => Input::Ray(Property::ObjectToWorld),
+        WorldToObjectKHR => Input::Ray(Property::WorldToObject),
+        HitTriangleVertexPositionsKHR => Input::Ray(Property::TriangleVertexPositions),
         _ => return None,
     })
+}
+
+fn needs_hit(input: Input) -> bool {
+    use Property::{CullMask, RayTMin, WorldRayDirection, WorldRayOrigin};
+    !matches!(
+        input,
+        Input::IncomingRayFlags | Input::RayTMax | Input::Ray(RayTMin | CullMask | WorldRayOrigin | WorldRayDirection)
+    )
 }

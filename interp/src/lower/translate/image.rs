@@ -7,7 +7,7 @@ use spvray_module::{Form, ImageType, Result, Scalar, Type};
 use super::Translator;
 use super::num::{FLOAT, INT, Num, UINT};
 use super::values::As;
-use crate::code::ir::{Effect, ImageOp, Value};
+use crate::code::ir::{Effect, GatherOperands, ImageOp, SampleOperands, SizeOperands, TexelOperands, Value};
 
 /// The positions of the optional operands that matter here.
 #[derive(Default)]
@@ -31,7 +31,8 @@ impl<'a> Translator<'a> {
             ImageQuerySize | ImageQuerySizeLod => {
                 let (words, ty) = self.image_operand()?;
                 let level = if self.it.op == ImageQuerySizeLod { self.word(1)? } else { b.constant(0) };
-                self.define_texel(&b.effect(Effect::Image(ImageOp::Size, ty), &[words[0], level], 4), UINT)?;
+                let args = SizeOperands { image: words[0], level }.followed_by(&[]);
+                self.define_texel(&b.effect(Effect::Image(ImageOp::Size, ty), &args, 4), UINT)?;
             }
             ImageQueryLevels => {
                 let (words, ty) = self.image_operand()?;
@@ -104,14 +105,20 @@ impl<'a> Translator<'a> {
         Ok(nums.into_iter().map(|num| num.to(ty)).collect())
     }
 
-    /// The image, four coordinates and the level.
+    /// The same as words.
+    fn padded_words<const N: usize>(&mut self, position: Option<usize>, ty: Scalar) -> Result<[Value; N]> {
+        let nums = self.padded(position, ty, N)?;
+        Ok(std::array::from_fn(|index| nums[index].word()))
+    }
+
     fn texel_address(&mut self, image: Value, ty: ImageType, extras: Extras) -> Result<Vec<Value>> {
         // A cube's face and layer share the third coordinate.
         let used = (axes(ty) + usize::from(ty.arrayed)).min(3);
         let (coordinate, offset) = (self.padded(Some(1), INT, used)?, self.padded(extras.offset, INT, 4)?);
-        let coordinate = (0..4).map(|axis| coordinate.get(axis).map_or(self.uint(0), |&at| at + offset[axis]));
-        let coordinate: Vec<_> = coordinate.map(Num::word).collect();
-        Ok([vec![image], coordinate, vec![self.padded(extras.lod, INT, 1)?[0].word()]].concat())
+        let coordinate =
+            [0, 1, 2, 3].map(|axis| coordinate.get(axis).map_or(self.uint(0), |&at| at + offset[axis]).word());
+        let [level] = self.padded_words(extras.lod, INT)?;
+        Ok(TexelOperands { image, coordinate, level }.followed_by(&[]))
     }
 
     fn image_write(&mut self) -> Result<()> {
@@ -133,9 +140,7 @@ impl<'a> Translator<'a> {
         let (words, ty) = self.image_operand()?;
         let gather = matches!(self.it.op, Op::ImageGather | Op::ImageDrefGather);
         let extras = self.extras(2 + usize::from(compare || gather))?;
-        if words.len() != 2 {
-            return Err(self.it.invalid("the image has no sampler"));
-        }
+        let [image, sampler] = words[..] else { return Err(self.it.invalid("the image has no sampler")) };
         // Other stages have no derivatives, and their level is 0.
         if self.stage() == ExecutionModel::Fragment && !gather && extras.lod.or(extras.gradients).is_none() {
             return Err(self.it.unsupported("an implicit level of detail, which needs a rasteriser,"));
@@ -147,23 +152,26 @@ impl<'a> Translator<'a> {
             coordinate.iter_mut().chain(&mut reference).for_each(|num| *num = *num / q);
         }
         coordinate.resize(4, self.uint(0));
-        let parts = [
-            coordinate,
-            self.padded(extras.lod, FLOAT, 1)?,
-            self.padded(extras.gradients, FLOAT, 3)?,
-            self.padded(extras.gradients.map(|position| position + 1), FLOAT, 3)?,
-            self.padded(extras.offset, INT, 3)?,
-            reference,
-            self.padded(extras.min_lod, FLOAT, 1)?,
-        ];
-        let mut args: Vec<_> = words.into_iter().chain(parts.concat().into_iter().map(Num::word)).collect();
+        let operands = SampleOperands {
+            image,
+            sampler,
+            coordinate: std::array::from_fn(|axis| coordinate[axis].word()),
+            level: self.padded_words::<1>(extras.lod, FLOAT)?[0],
+            dx: self.padded_words(extras.gradients, FLOAT)?,
+            dy: self.padded_words(extras.gradients.map(|position| position + 1), FLOAT)?,
+            offset: self.padded_words(extras.offset, INT)?,
+            reference: reference[0].word(),
+            min_lod: self.padded_words::<1>(extras.min_lod, FLOAT)?[0],
+        };
+        let mut args = operands.followed_by(&[]);
         let op = if gather {
-            args.push(if compare { self.b.constant(0) } else { self.word(2)? });
+            let component = if compare { self.b.constant(0) } else { self.word(2)? };
+            args.extend(GatherOperands { component }.followed_by(&[]));
             if let Some(position) = extras.offsets {
                 let offsets = self.data(position)?;
                 args.extend(offsets.words.get(..8).ok_or_else(|| self.wrong_type(position, &offsets.shape))?);
             }
-            ImageOp::Gather { compare, offsets: extras.offsets.is_some() }
+            ImageOp::Gather { compare }
         } else {
             ImageOp::Sample { gradients: extras.gradients.is_some(), compare, min_lod: extras.min_lod.is_some() }
         };

@@ -8,7 +8,7 @@ use super::num::{Num, ULONG};
 use super::place::{Place, Pointer};
 use super::values::{As, Val};
 use crate::code::descriptor::NON_UNIFORM;
-use crate::code::ir::{Access, Effect, Field, Rule, Space, Value, Var};
+use crate::code::ir::{Access, Effect, Field, PointerOperands, Rule, Space, Value, Var};
 use crate::code::ops;
 
 impl Translator<'_> {
@@ -80,7 +80,7 @@ impl Translator<'_> {
             Place::Memory { space, at } => {
                 let access = self.access(pointer, space)?;
                 let count = access.fields.len();
-                b.effect(Effect::Load(access), &at, count)
+                b.effect(Effect::Load(access), &PointerOperands::new(at).followed_by(&[]), count)
             }
             Place::Handle(descriptor) => vec![descriptor; count as usize],
             Place::Descriptors { .. } => return Err(self.it.unsupported("loading a whole array of descriptors")),
@@ -102,7 +102,7 @@ impl Translator<'_> {
                     }
                 }
             }
-            Place::Memory { space: Space::Record, .. } if !nv_records => _ = self.forbid(Rule::RecordWrite),
+            Place::Memory { space: Space::ShaderRecord, .. } if !nv_records => _ = self.forbid(Rule::RecordWrite),
             Place::Memory { space, at } if space != Space::PushConstants => {
                 let access = self.access(pointer, space)?;
                 if access.fields.len() != words.len() {
@@ -110,7 +110,7 @@ impl Translator<'_> {
                 }
                 let words =
                     if space == Space::Workgroup { words.to_vec() } else { self.settled(&pointer.shape, words) };
-                b.effect(Effect::Store(access), &[&at, &words[..]].concat(), 0);
+                b.effect(Effect::Store(access), &PointerOperands::new(at).followed_by(&words), 0);
             }
             _ => return Err(self.it.invalid(format!("{:?} storage is read-only", pointer.class))),
         }

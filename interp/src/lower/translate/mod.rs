@@ -1,4 +1,4 @@
-//! SPIR-V to [`crate::code::ir`]: checks ids and types, inlines calls, splits composites, and resolves layouts to offsets.
+//! SPIR-V to `code::ir`: checks ids and types, inlines calls, splits composites, and resolves layouts to offsets.
 //!
 //! [`Translator::instruction`] routes each opcode to the file for its family. With checks on, translation also marks
 //! the results that SPIR-V leaves undefined, and emits a check wherever it leaves behaviour undefined.

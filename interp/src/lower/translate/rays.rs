@@ -10,23 +10,37 @@ use super::Translator;
 use super::place::Pointer;
 use super::values::As;
 use crate::code::declared::Declared;
-use crate::code::ir::{Effect, Kind, Property, QueryOp, Rule, Value};
+use crate::code::ir::{
+    CallOperands, Effect, GenerateOperands, Kind, Property, QueryOp, QueryOperands, RayOperands, ReportOperands, Rule,
+    TraceOperands, Value,
+};
 
 impl Translator<'_> {
     pub(super) fn ray_tracing(&mut self) -> Result<bool> {
         match self.it.op {
             Op::TraceRayKHR | Op::TraceNV => {
                 self.require_stage(&[RayGenerationKHR, ClosestHitKHR, MissKHR])?;
-                let args = [vec![self.scene(0)?], self.words(1..6)?, self.ray(6)?].concat();
+                let args = TraceOperands {
+                    scene: self.scene(0)?,
+                    flags: self.word(1)?,
+                    cull_mask: self.word(2)?,
+                    sbt_offset: self.word(3)?,
+                    sbt_stride: self.word(4)?,
+                    miss_index: self.word(5)?,
+                    origin: self.floats(6)?,
+                    t_min: self.float(7)?,
+                    direction: self.floats(8)?,
+                    t_max: self.float(9)?,
+                };
                 let (classes, nv) =
                     ([StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR], self.it.op == Op::TraceNV);
-                self.invoke(args, 10, classes, |payload| Effect::Trace { payload, nv })?;
+                self.invoke(args.followed_by(&[]), 10, classes, |payload| Effect::Trace { payload, nv })?;
             }
             Op::ExecuteCallableKHR | Op::ExecuteCallableNV => {
                 self.require_stage(&[RayGenerationKHR, ClosestHitKHR, MissKHR, CallableKHR])?;
-                let index = self.words(0..1)?;
+                let args = CallOperands { sbt_index: self.word(0)? }.followed_by(&[]);
                 self.invoke(
-                    index,
+                    args,
                     1,
                     [StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR],
                     Effect::Call,
@@ -34,7 +48,7 @@ impl Translator<'_> {
             }
             Op::ReportIntersectionKHR => {
                 self.require_stage(&[IntersectionKHR])?;
-                let mut args = [self.floats::<1>(0)?, self.words(1..2)?].concat();
+                let mut args = ReportOperands { t: self.float(0)?, hit_kind: self.word(1)? }.followed_by(&[]);
                 if let Some(attributes) = self.signature.attributes.clone() {
                     args.extend(self.global_words(attributes.instruction)?);
                 }
@@ -101,12 +115,23 @@ impl Translator<'_> {
     fn ray_query(&mut self) -> Result<bool> {
         let (op, args) = match self.it.op {
             Op::RayQueryInitializeKHR => {
-                (QueryOp::Initialize, [vec![self.scene(1)?], self.words(2..4)?, self.ray(4)?].concat())
+                let ray = RayOperands {
+                    scene: self.scene(1)?,
+                    flags: self.word(2)?,
+                    cull_mask: self.word(3)?,
+                    origin: self.floats(4)?,
+                    t_min: self.float(5)?,
+                    direction: self.floats(6)?,
+                    t_max: self.float(7)?,
+                };
+                (QueryOp::Initialize, ray.followed_by(&[]))
             }
             Op::RayQueryProceedKHR => (QueryOp::Proceed, Vec::new()),
             Op::RayQueryTerminateKHR => (QueryOp::Terminate, Vec::new()),
             Op::RayQueryConfirmIntersectionKHR => (QueryOp::Confirm, Vec::new()),
-            Op::RayQueryGenerateIntersectionKHR => (QueryOp::Generate, self.floats::<1>(1)?),
+            Op::RayQueryGenerateIntersectionKHR => {
+                (QueryOp::Generate, GenerateOperands { t: self.float(1)? }.followed_by(&[]))
+            }
             op => {
                 let Some(property) = getter(op) else { return Ok(false) };
                 let committed = self.it.operands.len() > 1 && self.constant(1)? != 0;
@@ -121,7 +146,8 @@ impl Translator<'_> {
             QueryOp::Get { property, .. } => property.words(),
             _ => usize::from(op == QueryOp::Proceed),
         };
-        let results = self.b.effect(Effect::Query(op), &[self.load(&query)?, args].concat(), count);
+        let args = QueryOperands { number: self.load(&query)?[0] }.followed_by(&args);
+        let results = self.b.effect(Effect::Query(op), &args, count);
         if count > 0 {
             self.define_words(results)?;
         }
@@ -136,18 +162,12 @@ impl Translator<'_> {
         }
     }
 
-    /// The origin, tmin, direction and tmax that start at operand `first`.
-    fn ray(&mut self, first: usize) -> Result<Vec<Value>> {
-        let (origin, t_min) = (self.floats::<3>(first)?, self.floats::<1>(first + 1)?);
-        Ok([origin, t_min, self.floats::<3>(first + 2)?, self.floats::<1>(first + 3)?].concat())
+    fn floats<const N: usize>(&mut self, position: usize) -> Result<[Value; N]> {
+        Ok(self.vector::<N>(position, As::Float)?.map(|num| num.to(Scalar::Float(32)).word()))
     }
 
-    fn floats<const N: usize>(&mut self, position: usize) -> Result<Vec<Value>> {
-        Ok(self.vector::<N>(position, As::Float)?.map(|num| num.to(Scalar::Float(32)).word()).to_vec())
-    }
-
-    fn words(&mut self, positions: std::ops::Range<usize>) -> Result<Vec<Value>> {
-        positions.map(|position| self.word(position)).collect()
+    fn float(&mut self, position: usize) -> Result<Value> {
+        self.floats(position).map(|[word]| word)
     }
 }
 

@@ -7,7 +7,7 @@ use spvray_module::Shape;
 use super::Translator;
 use super::num::Num;
 use crate::code::finding_kind::Checks;
-use crate::code::ir::{Effect, Rule, Value};
+use crate::code::ir::{CheckOperands, Effect, Rule, Value};
 use crate::code::ops::Op;
 use crate::code::origin::{Cause, Lack};
 
@@ -58,7 +58,8 @@ impl<'a> Translator<'a> {
         if !self.checked() || self.b.known(broken.word()) == Some(0) {
             return self.b.constant(0);
         }
-        let args: Vec<_> = [broken.word()].into_iter().chain(shown.into_iter().flat_map(Num::both_words)).collect();
+        let shown: Vec<_> = shown.into_iter().flat_map(Num::both_words).collect();
+        let args = CheckOperands { broken: broken.word() }.followed_by(&shown);
         self.b.effect(Effect::Check(rule()), &args, 1)[0]
     }
 

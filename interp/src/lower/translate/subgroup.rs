@@ -6,7 +6,7 @@ use spvray_module::{Result, Scalar};
 use super::Translator;
 use super::num::{ADD, INT, MAX, MIN, MUL, Num, UINT, ULONG};
 use super::values::As;
-use crate::code::ir::{Effect, Scan, Value};
+use crate::code::ir::{Effect, Scan, ShuffleOperands, Value};
 use crate::code::ops::Op as Lane;
 use crate::code::origin::Cause;
 
@@ -39,7 +39,8 @@ impl<'a> Translator<'a> {
 
     fn read_lane(&mut self, lane: Num<'a>, words: &[Value]) -> Vec<Value> {
         let inactive = self.origin(Cause::Poison("a read from an inactive invocation of the subgroup"));
-        self.b.effect(Effect::Shuffle, &[&[lane.word(), self.b.constant(inactive)], words].concat(), words.len())
+        let operands = ShuffleOperands { lane: lane.word(), inactive_origin: self.b.constant(inactive) };
+        self.b.effect(Effect::Shuffle, &operands.followed_by(words), words.len())
     }
 
     fn vote(&mut self) -> Result<bool> {

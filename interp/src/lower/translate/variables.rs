@@ -10,7 +10,7 @@ use super::Translator;
 use super::place::{Place, Pointer};
 use super::values::Val;
 use crate::code::declared::Declared;
-use crate::code::ir::{Channel, Effect, QueryOp, Space, Value, Vars};
+use crate::code::ir::{Channel, Effect, QueryOp, QueryOperands, Space, Value, Vars};
 use crate::code::origin::{Cause, Lack};
 use crate::lower::support::stage_name;
 
@@ -65,7 +65,7 @@ impl Translator<'_> {
         let place = match class {
             Uniform | StorageBuffer | UniformConstant => self.descriptors(variable)?,
             PushConstant => memory(Space::PushConstants, 0),
-            ShaderRecordBufferKHR => memory(Space::Record, 0),
+            ShaderRecordBufferKHR => memory(Space::ShaderRecord, 0),
             Workgroup => memory(Space::Workgroup, self.workgroup_offset(&named)?),
             Input if variable.built_in.is_some() => Place::local(b.vars(shape.size / 4), variable.built_in),
             _ => {
@@ -191,7 +191,11 @@ impl Translator<'_> {
                 return Err(self.it.unsupported(format!("more than {MAX_QUERIES} ray queries at once")));
             }
             words[offset as usize / 4] = b.constant(self.query_count);
-            b.effect(Effect::Query(QueryOp::Declare), &[b.constant(self.query_count)], 0);
+            b.effect(
+                Effect::Query(QueryOp::Declare),
+                &QueryOperands { number: b.constant(self.query_count) }.followed_by(&[]),
+                0,
+            );
             self.query_count += 1;
         }
         let vars = b.vars(shape.size / 4);

@@ -19,12 +19,12 @@ pub struct Observations {
     /// Whether debug information names the variables, so that `OpName` need not.
     declared: bool,
     /// The functions being inlined, outermost first.
-    functions: Vec<Progress>,
+    functions: Vec<Position>,
 }
 
 /// How far a function has come.
 #[derive(Clone, Copy, Default)]
-struct Progress {
+struct Position {
     /// The line of the block's last probe.
     line: Option<Line>,
     scope: Option<Id>,
@@ -64,14 +64,14 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn progress(&mut self) -> &mut Progress {
+    fn position(&mut self) -> &mut Position {
         let depth = self.scopes.len().max(1);
-        self.observations.functions.resize(depth, Progress::default());
+        self.observations.functions.resize(depth, Position::default());
         &mut self.observations.functions[depth - 1]
     }
 
     fn mark(&mut self, it: Instruction) -> Mark {
-        Mark { instruction: it.index, line: self.module.line(it.index), scope: self.progress().scope }
+        Mark { instruction: it.index, line: self.module.line(it.index), scope: self.position().scope }
     }
 
     fn record_before(&mut self, it: Instruction<'a>) {
@@ -79,15 +79,15 @@ impl<'a> Translator<'a> {
             self.begin_block(it);
         }
         if let Some(scope) = it.opened_scope() {
-            self.progress().scope = Some(scope);
+            self.position().scope = Some(scope);
         }
         if let Some(declaration) = it.declaration() {
             self.declare(declaration);
         }
         let mark = self.mark(it);
         let initialises = mark.scope.is_some_and(|scope| self.module.is_global_scope(scope));
-        if it.is_statement() && !initialises && (mark.line.is_none() || mark.line != self.progress().line) {
-            self.progress().line = mark.line;
+        if it.is_statement() && !initialises && (mark.line.is_none() || mark.line != self.position().line) {
+            self.position().line = mark.line;
             self.probe(Probe::Line(mark), &[]);
         }
         if let Some(cells) = sent_variable(it).and_then(|id| self.cells_of(id)) {
@@ -96,7 +96,7 @@ impl<'a> Translator<'a> {
     }
 
     fn begin_block(&mut self, first: Instruction) {
-        self.progress().line = None;
+        self.position().line = None;
         let Some(&(id, _)) = self.scopes.last() else { return };
         let Some(function) = self.module.function(id).filter(|it| it.blocks[0].instructions.start == first.index)
         else {
@@ -107,7 +107,7 @@ impl<'a> Translator<'a> {
             self.show_constants();
             self.show_built_ins();
         }
-        *self.progress() = Progress::default();
+        *self.position() = Position::default();
         self.probe(Probe::Enter(self.module.function_name(id).into()), &[]);
         if !self.observations.declared {
             function.parameters.iter().for_each(|&parameter| self.show_id(parameter, VariableKind::Argument));

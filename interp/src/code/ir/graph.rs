@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Body, Kind, Label};
 
 /// Blocks are numbered in layout order.
-pub struct Flow {
+pub struct BlockGraph {
     /// The instructions of each block, label and terminator included.
     pub blocks: Vec<Range<usize>>,
     pub predecessors: Vec<Vec<usize>>,
@@ -16,7 +16,7 @@ pub struct Flow {
     subtrees: Vec<Range<usize>>,
 }
 
-impl Flow {
+impl BlockGraph {
     /// Every block of `body` must be reachable.
     pub fn of(body: &Body) -> Self {
         let mut by_label = vec![0; body.label_count as usize];

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use spvray_job::Resource;
 
 use super::Reference;
-use super::reference::{HostStep, Past, is_communal};
+use super::reference::{HostStep, PastStep, depends_on_others};
 use super::whole::run_whole;
 use crate::Result;
 use crate::bind::cells::Place;
@@ -22,7 +22,6 @@ use crate::bind::prepared::Prepared;
 use crate::code::freedom::{Freedom, Freedoms, Variation};
 use crate::code::lanes::{LANES, Mask};
 use crate::exec::Worker;
-use crate::exec::vary::Cast;
 
 /// How much must run for an invocation to be replayed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +47,7 @@ pub struct Written<'a> {
     pub freedoms: Freedoms,
 }
 
-pub struct Stage<'a> {
+pub struct Replayer<'a> {
     reference: &'a Reference,
     /// The dispatch's place in the history.
     position: usize,
@@ -82,17 +81,17 @@ impl Written<'_> {
 
 impl Reference {
     /// Prepares to replay a dispatch. `None` if it is settled, or too much memory has been written since.
-    pub fn stage(&mut self, dispatch: u32) -> Result<Option<Stage<'_>>> {
+    pub fn replayer(&mut self, dispatch: u32) -> Result<Option<Replayer<'_>>> {
         self.lower_to_vary()?;
         let found = self.history.iter().position(|past| past.number() == Some(dispatch) && past.memory().is_some());
-        found.map(|position| Stage::new(self, position)).transpose()
+        found.map(|position| Replayer::new(self, position)).transpose()
     }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Replayer<'a> {
     fn new(reference: &'a Reference, position: usize) -> Result<Self> {
-        let Past::Dispatch { dispatch, number, before: Some(before), .. } = &reference.history[position] else {
-            unreachable!("only a dispatch whose memory was kept is staged");
+        let PastStep::Dispatch { dispatch, number, before: Some(before), .. } = &reference.history[position] else {
+            unreachable!("only a dispatch whose memory was kept is replayed");
         };
         let plain = Launch::new(&reference.machine.prepared, before, dispatch, *number as usize)?;
         Ok(Self { reference, position, plain, steps: AtomicU64::new(0) })
@@ -104,13 +103,13 @@ impl<'a> Stage<'a> {
     }
 
     /// Whether results can depend on invocations beyond that.
-    pub fn is_communal(&self) -> bool {
+    pub fn depends_on_others(&self) -> bool {
         let shaders = self.plain.pipeline.shaders();
-        shaders.into_iter().any(|shader| self.plain.prepared.program(shader).actions().any(is_communal))
+        shaders.into_iter().any(|shader| self.plain.prepared.program(shader).actions().any(depends_on_others))
     }
 
     /// A number that is the same for invocations that are replayed together.
-    pub fn company(&self, scope: Scope, invocation: u32) -> usize {
+    pub fn unit_of(&self, scope: Scope, invocation: u32) -> usize {
         match scope {
             Scope::Invocation => invocation as usize,
             Scope::Group => self.plain.grid.task_of(self.plain.grid.id(invocation)),
@@ -139,26 +138,26 @@ impl<'a> Stage<'a> {
                 for &resource in &self.plain.writable {
                     memory.replace(resource, self.plain.memory.window(resource).cells.clone());
                 }
-                let played = run_whole(
+                let effort = run_whole(
                     &Launch::new(prepared, &memory, self.plain.dispatch, self.plain.number)?,
                     trial.variation,
                 );
                 prepared.cancellation.check()?;
-                self.steps.fetch_add(played.steps, Relaxed);
+                self.steps.fetch_add(effort.steps, Relaxed);
                 let written =
                     Written { under: &memory, overlay: &Overlay::default(), freedoms: trial.variation.freedoms };
-                Ok((!played.halted).then(|| read(index, &written)))
+                Ok((!effort.halted).then(|| read(index, &written)))
             };
             return self.reference.install(|| trials.par_iter().enumerate().with_max_len(1).map(run).collect());
         }
         let chain = self.chain(prepared, if varies { 0 } else { self.position })?;
         let width = if scope == Scope::Invocation { LANES } else { 1 };
-        let hire =
+        let workers_of_chain =
             || chain.iter().map(|link| if let Link::Run(launch) = link { Some(Worker::new(launch)) } else { None });
         let batches = trials.par_chunks(width).enumerate().map_init(
-            || hire().collect::<Vec<_>>(),
+            || workers_of_chain().collect::<Vec<_>>(),
             |workers, (batch, trials)| {
-                self.play(&chain, workers, scope, trials, |index, it| read(batch * width + index, it))
+                self.replay_batch(&chain, workers, scope, trials, |index, it| read(batch * width + index, it))
             },
         );
         let results = self.reference.install(|| batches.flatten_iter().collect());
@@ -170,12 +169,12 @@ impl<'a> Stage<'a> {
         let (history, mut chain) = (&self.reference.history, Vec::new());
         for (position, past) in history.iter().enumerate().skip(first) {
             match past {
-                Past::Host(step) if position < self.position || matches!(step, HostStep::Copy { .. }) => {
+                PastStep::Host(step) if position < self.position || matches!(step, HostStep::Copy { .. }) => {
                     chain.push(Link::Host(step));
                 }
-                Past::Dispatch { dispatch, number, before, .. } if position <= self.position => {
-                    let shape = &self.reference.shapes[*number as usize];
-                    let before = before.as_ref().filter(|_| shape.size == self.plain.grid.size);
+                PastStep::Dispatch { dispatch, number, before, .. } if position <= self.position => {
+                    let footprint = &self.reference.footprints[*number as usize];
+                    let before = before.as_ref().filter(|_| footprint.size == self.plain.grid.size);
                     let launch = before.map(|before| Launch::new(prepared, before, dispatch, *number as usize));
                     let alike = |launch: &Launch| {
                         dispatch.pipeline == self.plain.dispatch.pipeline
@@ -185,7 +184,7 @@ impl<'a> Stage<'a> {
                         launch
                             .transpose()?
                             .filter(alike)
-                            .map_or(Link::Skip(&shape.writable), |it| Link::Run(it.into())),
+                            .map_or(Link::Skip(&footprint.writable), |it| Link::Run(it.into())),
                     );
                 }
                 _ => {}
@@ -195,7 +194,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Takes up to 64 trials through a chain, a lane each, or else one with its whole group.
-    fn play<T>(
+    fn replay_batch<T>(
         &self,
         chain: &[Link],
         workers: &mut [Option<Worker>],
@@ -219,10 +218,10 @@ impl<'a> Stage<'a> {
         for (link, worker) in chain.iter().zip(workers) {
             match (link, worker) {
                 (Link::Run(launch), Some(worker)) => {
-                    worker.cast(&Cast { variations: &variations, overlays: Some(&overlays) });
-                    let played = worker.play(waves);
-                    self.steps.fetch_add(played.steps, Relaxed);
-                    if played.halted {
+                    worker.set_variations(&variations, Some(&overlays));
+                    let effort = worker.replay(waves);
+                    self.steps.fetch_add(effort.steps, Relaxed);
+                    if effort.halted {
                         return trials.iter().map(|_| None).collect();
                     }
                     worker.note_chances(&mut chances[..trials.len()]);

@@ -36,7 +36,7 @@ pub enum StopKind {
 
 /// One call of a function.
 #[derive(Clone, Debug)]
-pub struct Frame {
+pub struct StackFrame {
     pub function: Arc<str>,
     pub shader: Handle<Shader>,
     /// The last stop in the caller, which for an entry point is the shader that traced, reported or called.
@@ -51,17 +51,17 @@ pub struct Frame {
 
 /// Whose a name is: a run's, or a frame's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Holder {
+pub enum NameOwner {
     Run(u32),
     Frame(u32),
 }
 
 /// Writes a timeline down as it happens.
 #[derive(Default)]
-pub struct Clerk {
+pub struct StopLog {
     pub stops: Vec<Stop>,
-    pub frames: Vec<Frame>,
-    pub names: History<(Holder, u32), (Arc<Symbol>, Home)>,
+    pub frames: Vec<StackFrame>,
+    pub names: History<(NameOwner, u32), (Arc<Symbol>, Home)>,
     pub results: HashMap<Time, (Arc<Shape>, Home)>,
     pub cells: History<(u32, u32), Word>,
     /// The bytes of the words that `names` and `results` hold.
@@ -86,7 +86,7 @@ struct OpenFrame {
     passed: Vec<u32>,
 }
 
-impl Clerk {
+impl StopLog {
     pub fn time(&self) -> Time {
         self.stops.len() as Time
     }
@@ -123,8 +123,15 @@ impl Clerk {
         let (index, run) = (self.frames.len() as u32, self.run());
         let is_entry_point = run.frames.is_empty();
         run.frames.push(OpenFrame { index, last: None, passed: Vec::new() });
-        let frame =
-            Frame { function, shader: run.shader, caller, start: u32::MAX, depth, is_entry_point, run: run.number };
+        let frame = StackFrame {
+            function,
+            shader: run.shader,
+            caller,
+            start: u32::MAX,
+            depth,
+            is_entry_point,
+            run: run.number,
+        };
         self.frames.push(frame);
     }
 
@@ -170,14 +177,14 @@ impl Clerk {
 
     pub fn bind(&mut self, symbol: &Arc<Symbol>, home: Home) {
         let run = self.run();
-        let holder = match (symbol.kind, run.frames.last()) {
-            (VariableKind::Argument | VariableKind::Local, Some(frame)) => Holder::Frame(frame.index),
-            _ => Holder::Run(run.number),
+        let owner = match (symbol.kind, run.frames.last()) {
+            (VariableKind::Argument | VariableKind::Local, Some(frame)) => NameOwner::Frame(frame.index),
+            _ => NameOwner::Run(run.number),
         };
         if let Home::Words(words) = &home {
             self.held += size_of_val(&**words);
         }
-        self.names.push((holder, symbol.key), self.time(), (symbol.clone(), home));
+        self.names.push((owner, symbol.key), self.time(), (symbol.clone(), home));
     }
 
     /// Sets a cell. A payload is one variable to all who have it, so the cells that it was copied from change too.

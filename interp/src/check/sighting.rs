@@ -1,0 +1,70 @@
+//! A fault as it is first seen, and what makes two of them one finding.
+
+use spvray_job::{Handle, Shader};
+use spvray_module::Line;
+
+use super::fault::{Fault, ImageFault, InterfaceFault, MemoryFault, SceneFault, TableFault, ValueFault};
+use super::wording::{self, Note};
+use crate::bind::cells::Owner;
+use crate::bind::prepared::Prepared;
+use crate::code::finding_kind::FindingKind;
+use crate::code::site::{At, Spot};
+
+/// What makes two sightings of one kind the same finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    Instruction(At),
+    Line(Handle<Shader>, Line),
+    Memory(Owner),
+    /// Items of the scene, numbered as its checks see fit.
+    Scene(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub kind: FindingKind,
+    pub key: Key,
+    pub note: Note,
+    /// The traces and calls that led to it, outermost first, and last its own place. Empty for a fault of the host.
+    pub stack: Vec<Spot>,
+}
+
+impl Key {
+    /// The cause of a fault that is met at `at`. Unless it lies elsewhere, that is the source line.
+    pub fn of(prepared: &Prepared, fault: &Fault, at: At) -> Self {
+        let line = |at: At| {
+            let line = prepared.job.shaders[at.shader].module.line(at.instruction);
+            line.map_or(Self::Instruction(at), |line| Self::Line(at.shader, line))
+        };
+        match *fault {
+            Fault::Value(ValueFault::Reaches { origin, .. }) => line(prepared.origins.place(origin)),
+            Fault::Memory(MemoryFault::OutOfRange { owner, .. } | MemoryFault::Race { owner, .. })
+            | Fault::Image(ImageFault::Mismatch { owner, .. } | ImageFault::Outside { owner, .. })
+            | Fault::Table(
+                TableFault::Misread { owner, .. } | TableFault::Stride { owner, .. } | TableFault::Short { owner, .. },
+            ) => Self::Memory(owner),
+            Fault::Interface(InterfaceFault::Data { declaration, .. }) => Self::Instruction(declaration),
+            Fault::Interface(InterfaceFault::Attributes { declaration, .. }) => line(declaration),
+            _ => line(at),
+        }
+    }
+}
+
+impl Sighting {
+    /// A fault that is met at `spot`, inside the traces and calls of `outer`.
+    pub fn new(prepared: &Prepared, fault: &Fault, outer: &[Spot], spot: Spot) -> Self {
+        let (key, note) = (Key::of(prepared, fault, prepared.at(spot)), wording::note(prepared, spot.shader, fault));
+        Self { kind: fault.kind(), key, note, stack: [outer, &[spot]].concat() }
+    }
+
+    /// A fault in some memory that the host gives to `shader`, which no instruction has met yet.
+    pub fn of_host(prepared: &Prepared, fault: &Fault, shader: Handle<Shader>, owner: Owner) -> Self {
+        let note = wording::note(prepared, shader, fault);
+        Self { kind: fault.kind(), key: Key::Memory(owner), note, stack: Vec::new() }
+    }
+
+    /// Each `number` gives a finding of its own.
+    pub fn of_scene(fault: &SceneFault, number: usize) -> Self {
+        Self { kind: fault.flaw.kind(), key: Key::Scene(number), note: wording::scene_note(fault), stack: Vec::new() }
+    }
+}

@@ -1,0 +1,92 @@
+//! The words of every finding: its message, the rule that it cites, and the labels of its other places.
+
+mod memory;
+mod rays;
+mod scene;
+mod shaders;
+mod tables;
+
+use spirv::{ExecutionModel, Op};
+use spvray_job::{Handle, Job, Shader};
+
+pub use self::scene::scene_note;
+use super::fault::Fault;
+use crate::bind::cells::Owner;
+use crate::bind::prepared::Prepared;
+use crate::code::site::At;
+use crate::lower::support::stage_name;
+
+const NAN_MADE: &str = "the NaN was first made here";
+const BINDING_TABLE: &str = "Vulkan, Shader Binding Table";
+const PIPELINE_INTERFACE: &str = "Vulkan, Ray Tracing Pipeline Interface";
+
+/// A fault in words.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub message: String,
+    pub rule: String,
+    pub related: Vec<(String, At)>,
+}
+
+impl Note {
+    fn new(rule: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { message: message.into(), rule: rule.into(), related: Vec::new() }
+    }
+
+    fn related(mut self, label: impl Into<String>, at: At) -> Self {
+        self.related.push((label.into(), at));
+        self
+    }
+}
+
+/// Words the faults of one shader.
+struct Wording<'a> {
+    prepared: &'a Prepared,
+    stage: ExecutionModel,
+}
+
+/// `shader` is the one at fault, or any of the dispatch's.
+pub fn note(prepared: &Prepared, shader: Handle<Shader>, fault: &Fault) -> Note {
+    let wording = Wording { prepared, stage: prepared.job.shaders[shader].entry.model };
+    match fault {
+        Fault::Value(fault) => wording.value(fault),
+        Fault::Limit(fault) => wording.limit(fault),
+        Fault::Memory(fault) => wording.memory(fault),
+        Fault::Image(fault) => wording.image(fault),
+        Fault::Ray(fault) => rays::note(fault),
+        Fault::Table(fault) => wording.table(fault),
+        Fault::Interface(fault) => wording.interface(fault),
+    }
+}
+
+/// How the call, trace or report at `at` led to a fault.
+pub fn link(job: &Job, at: At) -> String {
+    let shader = &job.shaders[at.shader];
+    let verb = match shader.module.instruction(at.instruction).op {
+        Op::FunctionCall => return "in a function called".into(),
+        Op::TraceRayKHR | Op::TraceNV => "traced",
+        Op::ReportIntersectionKHR => "reported",
+        _ => "called",
+    };
+    format!("{verb} from the {} shader `{}`", stage_name(shader.entry.model), shader.name)
+}
+
+impl Wording<'_> {
+    /// The rules that all commands share have one number, under each command's name.
+    fn command_rule(&self, number: &str) -> String {
+        let command = match self.stage {
+            ExecutionModel::GLCompute => "vkCmdDispatch",
+            ExecutionModel::Fragment => "vkCmdDraw",
+            _ => "vkCmdTraceRaysKHR",
+        };
+        format!("VUID-{command}-{number}")
+    }
+
+    fn name_of(&self, owner: Owner) -> String {
+        match owner {
+            Owner::Resource(resource) => format!("`{}`", self.prepared.job.name_of(resource)),
+            Owner::PushConstants => "the push constants".into(),
+            Owner::Workgroup => "workgroup memory".into(),
+        }
+    }
+}

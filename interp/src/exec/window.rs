@@ -1,0 +1,122 @@
+//! From a pointer or a descriptor to the bytes that it may reach. Execution and recording both find them here.
+
+use spvray_job::{Descriptor, Format, Image};
+use spvray_module::ImageType;
+
+use super::frame::Frame;
+use super::{Call, Wave};
+use crate::bind::cells::{Owner, Window};
+use crate::bind::texture::{Texels, View};
+use crate::check::fault::MemoryFault;
+use crate::code::descriptor;
+use crate::code::finding_kind::Checks;
+use crate::code::ir::{PointerOperands, Space, TexelOperands};
+use crate::code::lanes::{Mask, Reg};
+use crate::code::site::Spot;
+
+/// An image or a texel buffer, as one of a shader's types sees it.
+pub struct BoundImage<'a> {
+    pub view: View,
+    pub window: Window<'a>,
+    pub format: Format,
+    /// `None` for a texel buffer.
+    pub image: Option<&'a Image>,
+}
+
+impl<'a> Wave<'a> {
+    /// The window that a lane's pointer is in, and its offset there, which may be beyond the end.
+    #[inline(always)]
+    pub(super) fn locate<'w>(
+        &self,
+        frame: &Frame,
+        pointer: PointerOperands<Reg>,
+        space: Space,
+        lane: usize,
+        call: &Call<'w, 'a>,
+    ) -> Option<(Window<'w>, u64)>
+    where
+        'a: 'w,
+    {
+        let launch = self.launch;
+        let window = match space {
+            Space::Address => return launch.memory.locate(frame.bits(&pointer.words(), lane)),
+            Space::Descriptor => launch.memory.window_of(launch.descriptor(frame[pointer.base][lane])?)?,
+            Space::PushConstants => Window::whole(&launch.push_constants, Owner::PushConstants),
+            Space::Workgroup => Window::whole(&call.workgroup.memory, Owner::Workgroup),
+            Space::ShaderRecord => {
+                let records = launch.records(call.table)?;
+                let data = records.data(call.records[lane] as usize);
+                Window { start: data.start, size: data.len(), ..records.window }
+            }
+        };
+        Some((window, frame[pointer.offset][lane].into()))
+    }
+
+    /// `None` unless the descriptor that `word` names has texels.
+    pub(super) fn bound_image(&self, word: u32, ty: &ImageType) -> Option<BoundImage<'a>> {
+        let launch = self.launch;
+        let descriptor = launch.descriptor(word)?;
+        let (view, image) = match *descriptor {
+            Descriptor::Image { image, base_level, .. } => {
+                let image = &launch.prepared.job.images[image];
+                (View::new(image, base_level, ty.dim, ty.arrayed), Some(image))
+            }
+            Descriptor::TexelBuffer(range, format) => (View::of_buffer(format, range.size / format.texel_size()), None),
+            _ => return None,
+        };
+        Some(BoundImage { window: launch.memory.window_of(descriptor)?, format: view.format(), view, image })
+    }
+
+    /// Reports what is wrong with the descriptor that `lanes` have, out of the `running` ones.
+    #[inline]
+    pub(super) fn check_descriptor(&mut self, word: u32, spot: Spot, lanes: Mask, running: Mask) {
+        let (slot, element) = descriptor::split(word);
+        let count = self.launch.slots.get(slot).map_or(0, Vec::len);
+        if element >= count {
+            self.fault(spot, lanes, |_| MemoryFault::DescriptorIndex { slot, element, count });
+        } else if word & descriptor::NON_UNIFORM == 0
+            && lanes != running
+            && count > 1
+            && self.launch.prepared.options.checks == Checks::All
+        {
+            let others = running - lanes - self.watch.muted;
+            let divergent = lanes.such_that(|lane| !(self.possible_subgroup(lane) & others).is_empty());
+            self.remark(spot, divergent, |_| MemoryFault::NonUniformIndex { slot, element });
+        }
+    }
+}
+
+impl BoundImage<'_> {
+    /// The number of the texel that a lane names, if it is in the image.
+    #[inline(always)]
+    pub fn index(&self, frame: &Frame, at: TexelOperands<Reg>, lane: usize) -> Option<usize> {
+        self.view.index(frame.words(at.coordinate, lane).map(u32::cast_signed), frame[at.level][lane] as i32)
+    }
+
+    pub fn offset(&self, index: usize) -> usize {
+        self.window.start + index * self.format.texel_size()
+    }
+
+    /// The offset and size of each word of a texel.
+    pub fn words(&self, index: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let (start, size) = (self.offset(index), self.format.texel_size());
+        (0..size).step_by(4).map(move |offset| (start + offset, (size - offset).min(4)))
+    }
+
+    pub fn write(&self, index: usize, texel: [u32; 4]) {
+        let (mut bytes, size) = ([0; 16], self.format.texel_size());
+        self.format.encode(texel, &mut bytes[..size]);
+        self.window.cells.write_bytes(self.offset(index), &bytes[..size]);
+    }
+}
+
+impl Texels for BoundImage<'_> {
+    fn texel(&self, index: usize) -> [u32; 4] {
+        let mut words = [[0; 4]; 4];
+        words
+            .iter_mut()
+            .zip(self.words(index))
+            .for_each(|(word, (offset, size))| *word = self.window.cells.read(offset, size).to_le_bytes());
+        self.format.decode(words.as_flattened())
+    }
+}
