@@ -1,5 +1,6 @@
 //! How a job is run.
 
+use super::cancellation::Cancellation;
 use crate::code::finding_kind::{Checks, FindingKind};
 use crate::lower::context::Pass;
 
@@ -26,6 +27,8 @@ pub struct Options {
     pub coverage: bool,
     /// For tests of the optimiser.
     pub skipped_passes: Vec<Pass>,
+    /// The flag that stops whatever runs with these options, or with a clone of them.
+    pub cancellation: Cancellation,
 }
 
 impl Options {
@@ -45,6 +48,7 @@ impl Default for Options {
             simd: true,
             coverage: false,
             skipped_passes: Vec::new(),
+            cancellation: Cancellation::default(),
         }
     }
 }

@@ -41,7 +41,8 @@ impl Prepared {
         let program = |shader| used.contains(&shader).then(|| lower(&job, shader, &mut lowering)).transpose();
         let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
         let level = if options.simd { Level::new() } else { Level::baseline() };
-        let (Lowering { origins, slots, .. }, (scenes, cancellation)) = (lowering, Default::default());
+        let Lowering { origins, slots, .. } = lowering;
+        let (scenes, cancellation) = (Arc::default(), options.cancellation.clone());
         Ok(Self { job, options, purpose, level, programs, scenes, origins, slots, cancellation })
     }
 
@@ -53,6 +54,10 @@ impl Prepared {
 
     pub fn program(&self, shader: Handle<Shader>) -> &Program {
         self.programs[shader.index()].as_ref().expect("the shaders of every dispatched pipeline are lowered")
+    }
+
+    pub fn program_count(&self) -> usize {
+        self.programs.iter().flatten().count()
     }
 
     /// The effects of every shader that the job runs.

@@ -52,7 +52,12 @@ impl Machine {
         let mut prepared = pool.install(|| Prepared::new(job.clone(), options.clone(), purpose))?;
         let start = Instant::now();
         prepared.scenes = pool.install(|| scene::build(&job))?.into();
-        let mut outcome = Outcome { build_seconds: start.elapsed().as_secs_f64(), ..Outcome::default() };
+        let mut outcome = Outcome {
+            build_seconds: start.elapsed().as_secs_f64(),
+            shaders_lowered: prepared.program_count(),
+            structures_built: job.bottom_levels.len() + prepared.scenes.len(),
+            ..Outcome::default()
+        };
 
         let (memory, mut tally) = (Memory::new(&job), Tally::default());
         let mut note = |faults: Vec<(Sighting, usize)>| {

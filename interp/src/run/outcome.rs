@@ -12,6 +12,9 @@ use crate::tape::coverage::Coverage;
 pub struct Outcome {
     /// The time taken to build acceleration structures.
     pub build_seconds: f64,
+    /// The work done since the machine was made or restarted.
+    pub shaders_lowered: usize,
+    pub structures_built: usize,
     pub dispatches: Vec<DispatchStats>,
     pub findings: Vec<Finding>,
     /// How many expectations were checked, and those that failed.

@@ -80,6 +80,8 @@ pub struct TypedJob {
     pub job: Job,
     pub buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
     pub small_tests: Vec<SmallTest>,
+    /// The frame counters in buffers, if the steps leave them at another frame than 0.
+    pub frame_counters: Vec<(Handle<Buffer>, FrameCounter)>,
 }
 
 /// A `call`, `invoke` or `trace` step. Each of its buffers has a row for each case.
@@ -106,8 +108,14 @@ pub fn parse_edited(text: &str, path: &Path, edits: &[Edit]) -> Result<TypedJob>
     loader.fill_images()?;
     loader.fill_bottom_levels()?;
     loader.fill_top_levels()?;
-    loader.add_steps()?;
-    Ok(TypedJob { job: loader.job, buffer_shapes: loader.buffer_shapes, small_tests: loader.small_tests })
+    let last_frame = loader.add_steps()?;
+    let frame_counters = if last_frame == 0 { Vec::new() } else { loader.counters };
+    Ok(TypedJob {
+        job: loader.job,
+        buffer_shapes: loader.buffer_shapes,
+        small_tests: loader.small_tests,
+        frame_counters,
+    })
 }
 
 /// The version goes first, since a newer one may explain any other fault.

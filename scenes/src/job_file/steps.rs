@@ -61,7 +61,8 @@ pub fn check_keys(step: Node) -> Result<Node> {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn add_steps(&mut self) -> Result<()> {
+    /// Returns the frame that the steps leave in the buffers.
+    pub(super) fn add_steps(&mut self) -> Result<u32> {
         let mut frame_in_buffers = 0;
         for step in self.root.several("steps") {
             let mut planned = Vec::new();
@@ -84,7 +85,7 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        if self.job.steps.is_empty() { Err(self.root.error("the job has no [[steps]]")) } else { Ok(()) }
+        if self.job.steps.is_empty() { Err(self.root.error("the job has no [[steps]]")) } else { Ok(frame_in_buffers) }
     }
 
     fn write_counters(&mut self, at: Node, frame: u32) -> Result<()> {
