@@ -2,10 +2,11 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use serde::Serialize;
 use spvray_scenes::Result;
 
-use super::Status;
-use super::output::say;
+use super::output::{say, say_json};
+use super::status::Status;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -17,12 +18,17 @@ pub struct Arguments {
     shell: Shell,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    script: &'a str,
+}
+
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut super::Arguments::command(), "spvray", &mut script);
     let script = String::from_utf8_lossy(&script);
     if as_json {
-        say(serde_json::json!({ "script": script }))
+        say_json(&Json { script: &script })
     } else {
         say(script.trim_end())
     }

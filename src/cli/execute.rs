@@ -1,55 +1,40 @@
-//! Runs a job where the flags say, and sums up how it went.
+//! Runs a job where the flags say.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spvray_interp::{Checks, DispatchStats, Finding, FindingKind, Machine, Options, Outcome};
+use spvray_interp::{Checks, DispatchStats, Machine, Options, Outcome};
 use spvray_job::{Job, Resource, Step};
 use spvray_oracle::vulkan;
+use spvray_report::engine_error;
+use spvray_report::run::{Run, expected_findings, invocation_count};
 use spvray_scenes::{Error, Result};
 
-use super::Status;
 use super::flags::{Device, Flags};
 use super::progress::Bar;
 
-pub struct Run {
-    pub outcome: Outcome,
-    /// The final bytes of the resources that shaders can write, if they were asked for.
-    pub outputs: BTreeMap<Resource, Vec<u8>>,
-    pub device: String,
-    /// The kinds of finding that the job lists.
-    pub expected: Vec<FindingKind>,
-}
+/// The final bytes of the resources that shaders can write.
+pub type Outputs = BTreeMap<Resource, Vec<u8>>;
 
-pub fn engine_error(error: spvray_interp::Error) -> Error {
-    match error {
-        spvray_interp::Error::Module(error) => error.into(),
-        error => Error::new(error),
-    }
-}
-
-pub fn execute(job: &Arc<Job>, flags: &Flags, keep_outputs: bool) -> Result<Run> {
-    let expected = job.expected_findings.iter().map(|name| name.parse().map_err(Error::new)).collect::<Result<_>>()?;
+/// The outputs may be left empty unless they are to be kept.
+pub fn execute(job: &Arc<Job>, flags: &Flags, keep_outputs: bool) -> Result<(Run, Outputs)> {
+    // A misspelt kind is refused first, and on any device.
+    expected_findings(job)?;
     if let Device::Vulkan(selector) = &flags.device {
         return on_vulkan(job, flags, selector.as_deref());
     }
     let mut machine = Machine::new(job.clone(), &flags.options()).map_err(engine_error)?;
-    let invocations = machine.invocation_counts().iter().sum();
-    if flags.region.is_some() && invocations == 0 {
-        return Err(Error::new("the region lies outside every launch"));
-    }
+    let invocations = invocation_count(&machine, flags.region.is_some())?;
     let bar = (!flags.quiet).then(|| Bar::new(invocations));
-    let progress = |done| bar.iter().for_each(|bar| bar.advance(done));
-    job.steps.iter().try_for_each(|step| machine.step(step, &progress)).map_err(engine_error)?;
-    let outcome = machine.outcome();
-    let wanted = outcome.writable.iter().filter(|_| keep_outputs);
+    let run = Run::on_cpu(&mut machine, &|done| bar.iter().for_each(|bar| bar.advance(done)))?;
+    let wanted = run.outcome.writable.iter().filter(|_| keep_outputs);
     let outputs = wanted.map(|&resource| (resource, machine.read(resource))).collect();
-    Ok(Run { outcome, outputs, device: "cpu".into(), expected })
+    Ok((run, outputs))
 }
 
 /// A device makes no findings, so none are expected of it.
-fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<Run> {
+fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<(Run, Outputs)> {
     if flags.region.is_some() {
         return Err(Error::new("a Vulkan device cannot run a region of a launch"));
     }
@@ -78,30 +63,5 @@ fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<Ru
         ..machine.outcome()
     };
     ran.bytes.retain(|resource, _| outcome.writable.contains(resource));
-    Ok(Run { outcome, outputs: ran.bytes.into_iter().collect(), device: device.name().into(), expected: Vec::new() })
-}
-
-impl Run {
-    pub fn unexpected(&self) -> impl Iterator<Item = &Finding> {
-        self.outcome.findings.iter().filter(|finding| !self.expected.contains(&finding.kind))
-    }
-
-    /// The failed expectations, and the findings that the job must get and did not.
-    pub fn failures(&self) -> Vec<String> {
-        let missing =
-            self.expected.iter().filter(|&&kind| self.outcome.findings.iter().all(|finding| finding.kind != kind));
-        let missing = missing.map(|kind| {
-            let level = if kind.level() == Checks::All { " (it needs `--checks all`)" } else { "" };
-            format!("the job expects the finding `{kind}`, and did not get it{level}")
-        });
-        self.outcome.failures.iter().map(ToString::to_string).chain(missing).collect()
-    }
-
-    pub fn status(&self) -> Status {
-        match (self.unexpected().next(), self.failures().is_empty()) {
-            (Some(_), _) => Status::Finding,
-            (None, false) => Status::Failed,
-            (None, true) => Status::Fine,
-        }
-    }
+    Ok((Run { outcome, device: device.name().into(), expected: Vec::new() }, ran.bytes.into_iter().collect()))
 }

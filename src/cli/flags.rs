@@ -2,6 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use spvray_interp::{Checks, FindingKind, Options, Region};
+use spvray_report::judge::DEFAULT_TIME_LIMIT_SECONDS;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Running")]
@@ -22,7 +23,7 @@ pub struct Flags {
     #[arg(long, value_parser = device, default_value = "cpu")]
     pub device: Device,
     /// The most seconds that one dispatch may take on a Vulkan device
-    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TIME_LIMIT_SECONDS)]
     pub time_limit: u32,
     /// Run only this crop of each launch, with the true launch size
     #[arg(long, value_name = "X,Y,W,H", value_parser = region)]
@@ -74,6 +75,11 @@ fn device(text: &str) -> Result<Device, &'static str> {
         (_, Some(selector)) => Ok(Device::Vulkan(Some(selector.into()))),
         _ => Err("expected `cpu`, `vulkan` or `vulkan:NAME`"),
     }
+}
+
+/// What is wrong with some arguments, without the advice on usage.
+pub fn cause_of(error: &clap::Error) -> String {
+    error.to_string().trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().into()
 }
 
 /// Whole numbers with commas between them.

@@ -3,10 +3,11 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use spvray_scenes::{Error, Result, starter};
 
-use super::Status;
-use super::output::say;
+use super::output::{say, say_json};
+use super::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,6 +20,11 @@ pub struct Arguments {
     /// A folder for `#include`
     #[arg(long, short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Json {
+    outputs: [String; 1],
 }
 
 fn name(text: &str) -> std::result::Result<String, &'static str> {
@@ -35,7 +41,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         _ => Error::in_file(name.as_ref(), format!("cannot be written: {error}")),
     })?;
     match as_json {
-        true => say(serde_json::json!({ "outputs": [name] })),
+        true => say_json(&Json { outputs: [name] }),
         false => say(format_args!("wrote {name}; try `spvray run {name} --out out`")),
     }
     Ok(Status::Fine)

@@ -4,16 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::json;
 use spvray_interp::stage_name;
 use spvray_job::Shader;
 use spvray_module::spirv::{Decoration, Op, StorageClass};
 use spvray_module::{DescriptorCount, EntryPoint, Form, Module, Packing, Sequence, Shape, Shapes, Type, Variable};
+use spvray_report::{diagnostic, engine_error, json};
 use spvray_scenes::{Error, Result, ShaderOptions};
 
-use super::execute::engine_error;
-use super::output::{say, warn};
-use super::{Status, diagnostic, json};
+use super::output::{say, say_json, warn};
+use super::status::Status;
 
 /// The most lines of layout that are shown for one variable.
 const MAX_MEMBERS: usize = 1000;
@@ -22,6 +21,16 @@ const MAX_MEMBERS: usize = 1000;
 pub struct Arguments {
     /// SPIR-V as binary or text, or a shader's source
     module: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    version: String,
+    capabilities: Vec<String>,
+    extensions: &'a [String],
+    constants: Vec<Constant>,
+    entry_points: Vec<Entry>,
+    unsupported: Vec<json::Error<'a>>,
 }
 
 #[derive(Serialize)]
@@ -71,14 +80,8 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let capabilities: Vec<_> = module.capabilities().iter().map(|capability| format!("{capability:?}")).collect();
     let (version, constants) = (format!("{}.{}", module.version().0, module.version().1), constants(&module));
     if as_json {
-        say(json!({
-            "version": version,
-            "capabilities": capabilities,
-            "extensions": module.extensions(),
-            "constants": constants,
-            "entry_points": entries,
-            "unsupported": Vec::from_iter(unsupported.iter().map(json::error)),
-        }));
+        let (extensions, unsupported) = (module.extensions(), unsupported.iter().map(json::Error::new).collect());
+        say_json(&Json { version, capabilities, extensions, constants, entry_points: entries, unsupported });
     } else {
         say(format_args!("SPIR-V {version}\ncapabilities: {}", capabilities.join(", ")));
         if !module.extensions().is_empty() {

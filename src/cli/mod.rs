@@ -5,23 +5,27 @@ mod completions;
 mod dap;
 mod debug;
 mod debugger;
-pub(crate) mod diagnostic;
-pub(crate) mod execute;
-pub(crate) mod explain;
-pub(crate) mod flags;
+mod execute;
+mod explain;
+mod flags;
 mod init;
 mod inspect;
-pub(crate) mod json;
-pub(crate) mod output;
+mod output;
 mod progress;
 mod run;
 mod schema;
+mod status;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use spvray_report::diagnostic;
+use spvray_report::json::Refusal;
 use spvray_scenes::{Error, Result};
+
+use self::flags::cause_of;
+use self::status::Status;
 
 /// Runs SPIR-V ray-tracing shaders on the CPU, and says what they must produce and where they break the rules.
 #[derive(Parser)]
@@ -62,14 +66,6 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
-    Fine = 0,
-    Failed = 1,
-    BadInput = 2,
-    Finding = 3,
-}
-
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::try_parse().unwrap_or_else(|error| refuse(&error));
     let status: Result<Status> = match command {
@@ -87,7 +83,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(status.unwrap_or_else(|error| {
         output::warn(diagnostic::error(&error));
         if json {
-            output::say(serde_json::json!({ "error": json::error(&error) }));
+            output::say_json(&Refusal::new(&error));
         }
         Status::BadInput
     }) as u8)
@@ -96,12 +92,7 @@ pub fn main() -> ExitCode {
 /// Prints help, or what is wrong with the arguments. A script that asked for JSON still gets its object.
 fn refuse(error: &clap::Error) -> ! {
     if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
-        output::say(serde_json::json!({ "error": json::error(&Error::new(cause_of(error))) }));
+        output::say_json(&Refusal::new(&Error::new(cause_of(error))));
     }
     error.exit()
-}
-
-/// What is wrong with some arguments, without the advice on usage.
-fn cause_of(error: &clap::Error) -> String {
-    error.to_string().trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().into()
 }

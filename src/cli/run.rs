@@ -3,13 +3,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::Serialize;
+use spvray_job::Job;
+use spvray_oracle::report::{Report, Summary};
+use spvray_report::diagnostic::{self, counted};
+use spvray_report::files::write_files;
+use spvray_report::run::Run;
+use spvray_report::{json, judge, out_folder};
 use spvray_scenes::Result;
 
-use super::diagnostic::{self, counted};
-use super::execute::{Run, execute};
+use super::execute::execute;
 use super::flags::Flags;
-use super::output::{say, warn, write_files, write_resources};
-use super::{Status, compare, json};
+use super::output::{say, say_json, warn};
+use super::progress::Bar;
+use super::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,33 +35,45 @@ pub struct Arguments {
     flags: Flags,
 }
 
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    run: json::Run<'a>,
+    outputs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vary: Option<Summary>,
+}
+
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let job = Arc::new(spvray_scenes::load(&arguments.job)?);
-    let run = execute(&job, &arguments.flags, arguments.out.is_some())?;
+    let (run, outputs) = execute(&job, &arguments.flags, arguments.out.is_some())?;
     run.outcome.printed.iter().filter(|_| !as_json).map(diagnostic::printed).for_each(say);
     diagnostic::problems(&run).into_iter().for_each(warn);
     let mut written = match &arguments.out {
         // Half a picture must not replace a whole one.
         Some(_) if run.outcome.halted => Vec::new(),
-        Some(folder) => write_resources(&job, &run.outputs, folder)?,
+        Some(folder) => out_folder::write(&job, &outputs, folder)?,
         None => Vec::new(),
     };
     let varies = arguments.vary && !run.outcome.halted;
-    let varied = varies.then(|| compare::vary(&job, &arguments.job, &arguments.flags)).transpose()?;
+    let varied = varies.then(|| vary(&job, arguments)).transpose()?;
     let page = varied.as_ref().zip(arguments.html.clone()).map(|(varied, path)| (path, varied.page().into_bytes()));
     write_files(page.as_slice())?;
     written.extend(page.map(|(path, _)| path));
     if as_json {
-        let mut report = json::run(&run);
-        report["outputs"] = written.iter().map(|path| path.display().to_string()).collect();
-        varied.iter().for_each(|varied| report["vary"] = varied.json());
-        say(report);
+        let outputs = written.iter().map(|path| path.display().to_string()).collect();
+        say_json(&Json { run: json::Run::new(&run), outputs, vary: varied.as_ref().map(Report::summary) });
     } else {
         written.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
         say(summary(&run));
         varied.iter().for_each(|varied| say(varied.text()));
     }
-    Ok(run.status())
+    Ok(Status::of_run(&run))
+}
+
+fn vary(job: &Arc<Job>, Arguments { job: path, flags, .. }: &Arguments) -> Result<Report> {
+    let bar = Bar::new(judge::VARY_TOTAL);
+    Ok(judge::vary(job.clone(), path, &flags.options(), flags.seed, &|done| bar.advance(done))?)
 }
 
 fn summary(run: &Run) -> String {

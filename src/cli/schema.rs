@@ -1,7 +1,7 @@
 //! `spvray schema`.
 
-use super::Status;
 use super::output::say;
+use super::status::Status;
 
 pub fn main() -> Status {
     say(include_str!("../../docs/job.schema.json").trim_end());

@@ -2,9 +2,13 @@
 #![cfg(feature = "glsl")]
 
 mod calls;
+mod comparisons;
 mod jobs;
 mod rays;
+mod sessions;
 mod stages;
+#[path = "../common/vulkan.rs"]
+mod vulkan;
 
 use spvray::Job;
 

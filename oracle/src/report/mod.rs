@@ -1,13 +1,15 @@
-//! A comparison in words, as JSON, and as a page for a browser.
+//! A comparison in words, as data for JSON, and as a page for a browser.
 
-mod json;
 mod page;
 mod picture;
+mod summary;
 mod text;
 
+use spvray_interp::Finding;
 use spvray_interp::vary::{Element, ElementType};
 use spvray_job::{Job, Resource};
 
+pub use self::summary::{Counts, ElementSummary, JsonNumber, ResourceSummary, Summary};
 use crate::judge::{Comparison, Sheet, Tally, Verdict};
 
 pub struct Report {
@@ -37,8 +39,9 @@ impl Report {
         all.filter(|&(_, sheet)| Tally::of([sheet]).elements() > 0)
     }
 
-    fn has_findings(&self) -> bool {
-        !self.comparison.reference.outcome().findings.is_empty()
+    /// Those of the reference run.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.comparison.reference.outcome().findings
     }
 
     /// The upshot, in one sentence.
@@ -53,7 +56,7 @@ impl Report {
             );
         };
         match (tally.count(Verdict::Mismatch), tally.count(Verdict::Skipped)) {
-            _ if self.has_findings() => "there is no right answer: the reference run has findings".into(),
+            _ if !self.findings().is_empty() => "there is no right answer: the reference run has findings".into(),
             _ if self.comparison.passes() => format!("{against} agrees with the reference"),
             (0, skipped) if unstable <= self.comparison.unstable_allowed() => {
                 format!("{against} cannot be judged: {} could not be replayed", of_all(skipped))

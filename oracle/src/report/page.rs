@@ -14,10 +14,10 @@ impl Report {
             let place = finding.at.as_ref().map_or(String::new(), |at| format!(", at {at}"));
             format!("{}: {}{place}", finding.kind.name(), finding.message)
         };
-        let mut data = self.json();
+        let mut data = json!(self.summary());
         data["job"] = json!(self.job);
         data["conclusion"] = json!(self.conclusion());
-        data["findings"] = reference.outcome().findings.iter().map(finding).collect();
+        data["findings"] = self.findings().iter().map(finding).collect();
         data["verdictNames"] = json!(Verdict::NAMES);
         data["freedomNames"] = json!(Freedom::ALL.map(Freedom::name));
         data["launchSizes"] =

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::cli::debugger::Answer;
 use crate::cli::explain::subject::Subject;
+use crate::cli::flags::cause_of;
 
 #[derive(Parser)]
 #[command(no_binary_name = true)]
@@ -19,7 +20,7 @@ pub fn subject(configuration: &Value) -> Answer<Subject> {
     let flags = [("dispatch", "dispatch"), ("checks", "checks"), ("allow", "allow"), ("stepBudget", "step-budget")];
     let flags = flags.into_iter().filter_map(|(key, flag)| Some(format!("--{flag}={}", word(&configuration[key])?)));
     let line = Line::try_parse_from(flags.chain([format!("--at={at}"), "--".into(), job]));
-    line.map(|line| line.subject).map_err(|error| crate::cli::cause_of(&error))
+    line.map(|line| line.subject).map_err(|error| cause_of(&error))
 }
 
 /// A list has commas between its items.

@@ -8,15 +8,15 @@ mod wire;
 use std::io;
 
 use serde_json::{Value, json};
+use spvray_report::diagnostic::{self, launch_id, plain};
 use spvray_scenes::{Error, Result};
 
 use self::breakpoints::Breakpoints;
 use self::view::View;
 use self::wire::Outbox;
-use super::Status;
 use super::debugger::{Answer, Cause, Direction, Motion, Session};
-use super::diagnostic::{self, launch_id, plain};
 use super::explain::subject;
+use super::status::Status;
 
 const THREAD: u32 = 1;
 

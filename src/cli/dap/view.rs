@@ -2,11 +2,11 @@
 
 use serde_json::{Value as Json, json};
 use spvray_interp::record::{Value, VariableKind};
+use spvray_report::diagnostic::plain;
+use spvray_report::explain::story;
 
 use crate::cli::debugger::expression::Datum;
 use crate::cli::debugger::{Answer, Expression, Session};
-use crate::cli::diagnostic::plain;
-use crate::cli::explain::story;
 
 /// The most variables in one reply. An editor asks for the rest of an array by ranges.
 const MAX_VARIABLES: usize = 1000;

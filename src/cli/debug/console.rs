@@ -1,14 +1,15 @@
 //! Carries out commands, and words their replies.
 
-use serde_json::json;
+use serde::Serialize;
 use spvray_interp::record::{StopKind, VariableKind};
+use spvray_report::diagnostic;
+use spvray_report::explain::story;
 
 use super::command::{self, Verb};
 use crate::cli::debugger::listing::Place;
 use crate::cli::debugger::trap::{Site, Trap};
 use crate::cli::debugger::{Answer, Cause, Direction, Motion, Session};
-use crate::cli::diagnostic;
-use crate::cli::explain::{story, subject};
+use crate::cli::explain::subject;
 
 const LISTED_LINES: u32 = 10;
 pub const TOPICS: [&str; 5] = ["locals", "args", "globals", "built-ins", "breakpoints"];
@@ -26,6 +27,15 @@ pub struct Console {
     traps_made: u32,
 }
 
+/// Where the console is, as `--json` tells it.
+#[derive(Serialize)]
+pub struct Position {
+    file: String,
+    line: u32,
+    function: String,
+    stage: String,
+}
+
 impl Console {
     pub fn new(session: Session) -> Self {
         Self { session, repeatable: String::new(), level: 0, listed: None, traps_made: 0 }
@@ -40,11 +50,11 @@ impl Console {
         self.session.backtrace()[self.level]
     }
 
-    pub fn position(&self) -> serde_json::Value {
+    pub fn position(&self) -> Position {
         let (session, stop) = (&self.session, self.stop());
         let (place, function) = (session.place(stop), &*session.timeline.frame(stop).function);
-        let file = &session.listings.all[place.listing].name;
-        json!({ "file": file, "line": place.line, "function": function, "stage": session.stage(stop) })
+        let file = session.listings.all[place.listing].name.clone();
+        Position { file, line: place.line, function: function.into(), stage: session.stage(stop) }
     }
 
     /// The lines of the reply, or `None` to quit.

@@ -8,15 +8,16 @@ use std::io::{self, IsTerminal};
 
 use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Config, Editor};
-use serde_json::json;
+use serde::Serialize;
+use spvray_report::diagnostic;
 use spvray_scenes::{Error, Result};
 
 use self::completion::Prompt;
-use self::console::Console;
+use self::console::{Console, Position};
 use super::debugger::Session;
 use super::explain::subject::{self, Subject};
-use super::output::{say, warn};
-use super::{Status, diagnostic};
+use super::output::{say, say_json, warn};
+use super::status::Status;
 
 const PROMPT: &str = "(spvray) ";
 
@@ -25,6 +26,19 @@ const PROMPT: &str = "(spvray) ";
 pub struct Arguments {
     #[command(flatten)]
     subject: Subject,
+}
+
+#[derive(Serialize)]
+struct Json {
+    commands: Vec<Reply>,
+}
+
+#[derive(Serialize)]
+struct Reply {
+    command: String,
+    output: Option<String>,
+    error: Option<String>,
+    at: Position,
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
@@ -77,14 +91,14 @@ fn follow_script(mut console: Console, as_json: bool) -> io::Result<()> {
         let Some(reply) = console.obey(line).transpose() else { break };
         if as_json {
             let output = reply.as_ref().ok().map(|lines| diagnostic::plain(&lines.join("\n")));
-            replies.push(json!({ "command": line, "output": output, "error": reply.err(), "at": console.position() }));
+            replies.push(Reply { command: line.into(), output, error: reply.err(), at: console.position() });
         } else {
             say(format_args!("{PROMPT}{line}"));
             reply.unwrap_or_else(|cause| vec![diagnostic::error(&Error::new(cause))]).iter().for_each(say);
         }
     }
     if as_json {
-        say(json!({ "commands": replies }));
+        say_json(&Json { commands: replies });
     }
     Ok(())
 }

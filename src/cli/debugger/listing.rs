@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use spvray_job::{Handle, Job, Shader};
 use spvray_module::{Module, SourceFile};
+use spvray_report::sources::Sources;
 use spvray_scenes::read_text;
 
 use super::Answer;
@@ -40,9 +41,10 @@ pub struct Listings {
 impl Listings {
     pub fn new(job: &Job, job_path: &Path) -> Self {
         let mut listings = Self { all: Vec::new(), shaders: Vec::new() };
+        let sources = Sources::of_job(job, job_path);
         for shader in job.shaders.handles() {
             let module = &job.shaders[shader].module;
-            let mut own = Vec::from_iter(module.source_files().iter().map(|file| listings.add_file(file, job_path)));
+            let mut own = Vec::from_iter(module.source_files().iter().map(|file| listings.add_file(file, &sources)));
             own.push(listings.all.len());
             listings.all.push(Listing {
                 name: format!("{}.instructions", job.shaders[shader].name),
@@ -61,13 +63,12 @@ impl Listings {
         listings
     }
 
-    fn add_file(&mut self, SourceFile { name, text }: &SourceFile, job_path: &Path) -> usize {
+    fn add_file(&mut self, SourceFile { name, text }: &SourceFile, sources: &Sources) -> usize {
         let same = |it: &Listing| it.name == *name && (text.is_none() || it.text() == text.as_deref());
         self.all.iter().position(same).unwrap_or_else(|| {
-            let path = [name.into(), job_path.with_file_name(name)].into_iter().find(|path: &PathBuf| path.is_file());
             self.all.push(Listing {
                 name: name.clone(),
-                path: path.and_then(|path| path.canonicalize().ok()),
+                path: sources.find(name),
                 module: None,
                 text: text.clone().map_or_else(OnceCell::new, |text| Some(text).into()),
                 code: BTreeSet::new(),

@@ -6,7 +6,6 @@ mod syntax;
 pub mod trap;
 
 use std::collections::BTreeMap;
-
 use std::sync::Arc;
 
 use spvray_interp::record::{Record, StopKind, Timeline};

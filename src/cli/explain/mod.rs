@@ -1,20 +1,18 @@
 //! `spvray explain`.
 
 mod glb;
-pub(crate) mod json;
-pub(crate) mod subject;
-mod text;
-mod tree;
-mod words;
+pub mod subject;
 
 use std::path::PathBuf;
 
+use spvray_report::diagnostic;
+use spvray_report::explain::{distinct_findings, json, story};
+use spvray_report::files::write_files;
 use spvray_scenes::Result;
 
 use self::subject::Subject;
-pub(crate) use self::text::story;
-use super::output::{say, warn, write_files};
-use super::{Status, diagnostic};
+use super::output::{say, say_json, warn};
+use super::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,13 +32,13 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         write_files(&[(path.clone(), glb::rays(&record))])?;
     }
     if as_json {
-        say(json::record(&record));
+        say_json(&json::Record::new(&record));
     } else {
         say(subject::heading(&job, &record));
         say(story(&record, arguments.full));
         arguments.rays.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
     }
-    subject::distinct_findings(&record).for_each(|finding| warn(format_args!("\n{}", diagnostic::finding(finding))));
+    distinct_findings(&record).for_each(|finding| warn(format_args!("\n{}", diagnostic::finding(finding))));
     subject::warning(&record).into_iter().for_each(warn);
     Ok(subject::status(&job, &record))
 }

@@ -1,19 +1,19 @@
 //! The invocation that `explain`, `debug` and `dap` look at.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use spvray_interp::record::{MAX_RECORD_BYTES, Record, Target};
 use spvray_interp::{Finding, Machine};
 use spvray_job::Job;
+use spvray_report::diagnostic::{counted, launch_id};
+use spvray_report::engine_error;
+use spvray_report::explain::distinct_findings;
 use spvray_scenes::{Error, Result};
 
-use crate::cli::Status;
-use crate::cli::diagnostic::{counted, launch_id};
-use crate::cli::execute::engine_error;
 use crate::cli::flags::{Device, Flags, numbers};
 use crate::cli::progress::Bar;
+use crate::cli::status::Status;
 
 #[derive(clap::Args)]
 pub struct Subject {
@@ -64,13 +64,6 @@ pub fn heading(job: &Job, record: &Record) -> String {
         line += &format!(", run with {}", counted(record.companions, "neighbour"));
     }
     line
-}
-
-/// The findings that came before the invocation, and its own, once for each kind and place.
-pub fn distinct_findings(record: &Record) -> impl Iterator<Item = &Finding> {
-    let mut seen = HashSet::new();
-    let own = record.findings.iter().filter(move |it| seen.insert((it.kind, it.at.as_ref().map(ToString::to_string))));
-    record.earlier_findings.iter().chain(own)
 }
 
 pub fn warning(record: &Record) -> Option<String> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
+use spvray_report::files::portable_name;
 use spvray_scenes::{Error, Result, is_job};
 use walkdir::{DirEntry, WalkDir};
 
@@ -29,7 +30,7 @@ impl Selection {
             known.insert((job.with_file_name(".").canonicalize().ok(), job.file_name().map(PathBuf::from)))
         });
         let found = jobs.len();
-        jobs.retain(|job| self.takes(&name(job)));
+        jobs.retain(|job| self.takes(&portable_name(job)));
         match jobs.len() {
             0 => Err(Error::new(format!("the filters leave no job to run, of the {found} found"))),
             taken => Ok((jobs, found - taken)),
@@ -64,11 +65,6 @@ fn search(root: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     if jobs.is_empty() { Err(Error::in_file(root, "there is no job (.toml or .amber) here")) } else { Ok(jobs) }
-}
-
-/// A job's path, with the same separator on every system.
-pub fn name(job: &Path) -> String {
-    job.display().to_string().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// A job's path as one that stays within the folder that it is joined to.

@@ -4,9 +4,9 @@ use std::io;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use spvray_report::diagnostic::plain;
 
 use super::Case;
-use crate::cli::diagnostic::plain;
 
 pub fn report(cases: &[Case], seconds: f64) -> Vec<u8> {
     let errors = cases.iter().filter(|case| case.run.is_err()).count();

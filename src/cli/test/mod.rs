@@ -1,8 +1,8 @@
 //! `spvray test`.
 
 mod find;
+mod json;
 mod junit;
-mod lcov;
 mod references;
 mod schedule;
 
@@ -11,15 +11,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use spvray_report::files::{portable_name, write_files};
+use spvray_report::run::Run;
+use spvray_report::{coverage, diagnostic};
 use spvray_scenes::{Error, Result};
 
 use self::references::Blessings;
-use super::execute::{Run, execute};
+use super::execute::execute;
 use super::flags::{Device, Flags};
-use super::output::{say, write_files};
+use super::output::{say, say_json};
 use super::progress::Bar;
-use super::{Status, diagnostic, json};
+use super::status::Status;
 
 /// Each job has threads of its own, so more jobs at once would only take more memory.
 const MAX_DEFAULT_JOBS: usize = 8;
@@ -61,15 +63,15 @@ struct Case {
     pictures: Vec<PathBuf>,
     /// Why a reference or a picture was not written, or did not help.
     notes: Vec<String>,
-    coverage: lcov::Files,
+    coverage: coverage::Files,
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let (paths, skipped) = arguments.selection.jobs()?;
     if arguments.list {
         match as_json {
-            true => say(json!({ "jobs": Value::from_iter(paths.iter().map(|it| json!({ "path": find::name(it) }))) })),
-            false => paths.iter().for_each(|path| say(find::name(path))),
+            true => say_json(&json::List::new(&paths)),
+            false => paths.iter().for_each(|path| say(portable_name(path))),
         }
         return Ok(Status::Fine);
     }
@@ -82,11 +84,15 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         summarise(&cases, skipped);
         say(format_args!("{passed} passed, {failed} failed"));
     }
-    let coverage = arguments.coverage.clone().map(|path| (path, lcov::report(cases.iter().map(|it| &it.coverage))));
-    write_files(&Vec::from_iter(junit.into_iter().chain(coverage)))?;
+    let lcov = arguments.coverage.clone().map(|path| (path, lcov(&cases)));
+    write_files(&Vec::from_iter(junit.into_iter().chain(lcov)))?;
     if as_json {
-        let jobs = Value::from_iter(cases.iter().map(Case::json));
-        say(json!({ "passed": passed, "failed": failed, "filtered_out": skipped, "jobs": jobs }));
+        say_json(&json::Report {
+            passed,
+            failed,
+            filtered_out: skipped,
+            jobs: cases.iter().map(json::Job::new).collect(),
+        });
     }
     Ok(if failed == 0 { Status::Fine } else { Status::Failed })
 }
@@ -108,6 +114,12 @@ fn run_all(paths: &[PathBuf], arguments: &Arguments, as_json: bool) -> Result<Ve
         cases.push(case);
     })?;
     Ok(cases)
+}
+
+fn lcov(cases: &[Case]) -> Vec<u8> {
+    let mut sum = coverage::Files::new();
+    cases.iter().for_each(|case| coverage::merge(&mut sum, &case.coverage));
+    coverage::lcov(&sum).into_bytes()
 }
 
 /// Failures scroll away in a long run, so they are named again.
@@ -139,9 +151,9 @@ impl Case {
     fn run(path: &Path, flags: &Flags, blessings: Option<&Blessings>, out: &Path) -> Self {
         let start = Instant::now();
         let (mut blessed, mut pictures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        let mut coverage = lcov::Files::new();
+        let mut coverage = coverage::Files::new();
         let attempt =
-            || spvray_scenes::load(path).map(Arc::new).and_then(|job| Ok((execute(&job, flags, false)?, job)));
+            || spvray_scenes::load(path).map(Arc::new).and_then(|job| Ok((execute(&job, flags, false)?.0, job)));
         let run = attempt().and_then(|(mut run, mut job)| {
             if let Some(blessings) = blessings {
                 blessed = blessings.write(&job, &run, &mut notes)?;
@@ -155,16 +167,24 @@ impl Case {
                 Ok(written) => pictures = written,
                 Err(error) => notes.push(error.to_string()),
             }
-            coverage = lcov::of_job(&job, path, &std::mem::take(&mut run.outcome.coverage));
+            coverage = coverage::of_job(&job, path, &std::mem::take(&mut run.outcome.coverage));
             // The pictures would otherwise stay in memory until the last job ends.
             run.outcome.failures.iter_mut().for_each(|failure| failure.rendered = None);
             Ok(run)
         });
-        Self { name: find::name(path), seconds: start.elapsed().as_secs_f64(), run, blessed, pictures, notes, coverage }
+        Self {
+            name: portable_name(path),
+            seconds: start.elapsed().as_secs_f64(),
+            run,
+            blessed,
+            pictures,
+            notes,
+            coverage,
+        }
     }
 
     fn passed(&self) -> bool {
-        self.run.as_ref().is_ok_and(|run| run.status() == Status::Fine)
+        self.run.as_ref().is_ok_and(|run| Status::of_run(run) == Status::Fine)
     }
 
     /// What went wrong, and the files that were written.
@@ -187,16 +207,5 @@ impl Case {
             self.printed().for_each(say);
         }
         self.details().into_iter().for_each(say);
-    }
-
-    fn json(&self) -> Value {
-        let mut report = self.run.as_ref().map_or_else(|error| json!({ "error": json::error(error) }), json::run);
-        report["path"] = self.name.clone().into();
-        report["passed"] = self.passed().into();
-        report["seconds"] = self.seconds.into();
-        report["blessed"] = json::paths(&self.blessed);
-        report["pictures"] = json::paths(&self.pictures);
-        report["notes"] = self.notes.clone().into();
-        report
     }
 }

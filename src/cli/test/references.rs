@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use spvray_job::{Condition, Expectation, Format, Image, Job, Rendered, Step};
+use spvray_report::files::{file_stem, write_files};
+use spvray_report::run::Run;
 use spvray_scenes::{Error, Result, pictures};
-
-use crate::cli::execute::Run;
-use crate::cli::output::{file_stem, write_files};
 
 /// The references that earlier jobs use. Writing one of those would break a job that has just passed.
 #[derive(Default)]

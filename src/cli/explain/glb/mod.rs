@@ -7,10 +7,9 @@ use std::collections::BTreeMap;
 use glam::Vec3;
 use spvray_accel::{Geometry, Instance, Tlas};
 use spvray_interp::record::{Path, Primitive, Record, Unseen};
+use spvray_report::explain::{MAX_SEARCHES, words};
 
 use self::file::{File, Mode, Paint};
-use super::text::MAX_SEARCHES;
-use super::words;
 
 /// The most primitives of whole instances. An instance that would pass it is left out.
 const MAX_PRIMITIVES: usize = 1 << 21;

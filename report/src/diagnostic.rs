@@ -5,7 +5,7 @@ use spvray_interp::{Finding, Printed, Remark};
 use spvray_module::Location;
 use spvray_scenes::{Error, Place};
 
-use super::execute::Run;
+use crate::run::Run;
 
 /// The most callers that are listed.
 const MAX_CHAIN: usize = 8;

@@ -1,13 +1,17 @@
-//! Describing a job, and running it.
+//! Describing a job. What can be done with one is in the modules that do it.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
 use spvray_interp::Options;
+use spvray_report::judge::{DEFAULT_MAX_UNSTABLE, DEFAULT_TIME_LIMIT_SECONDS};
 use spvray_scenes::Place;
 use spvray_scenes::job_file::{self, Edit, TypedJob};
 
-use crate::{Error, Outputs, Record, Result, Test};
+use crate::error::{Error, Result};
+use crate::progress::{Cancellation, Listener, Progress};
+use crate::value::to_toml;
 
 /// Shaders, what they run on, and what they must produce: a job file, with any changes that were [`set`](Self::set).
 ///
@@ -15,13 +19,17 @@ use crate::{Error, Outputs, Record, Result, Test};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Job {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// `None` if it is to be read from `path`.
     text: Option<String>,
     edits: Vec<Edit>,
     /// The first mistake that was made in building it.
     mistake: Option<Error>,
     pub(crate) options: Options,
+    pub(crate) listener: Listener,
+    pub(crate) seed: u64,
+    pub(crate) max_unstable: f64,
+    pub(crate) time_limit: Duration,
 }
 
 /// How much undefined behaviour to look for.
@@ -51,7 +59,17 @@ impl Job {
 
     /// A job file or an AmberScript file. Its paths start from its own folder.
     pub fn from_file(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().into(), text: None, edits: Vec::new(), mistake: None, options: Options::default() }
+        Self {
+            path: path.as_ref().into(),
+            text: None,
+            edits: Vec::new(),
+            mistake: None,
+            options: Options::default(),
+            listener: Listener::default(),
+            seed: 0,
+            max_unstable: DEFAULT_MAX_UNSTABLE,
+            time_limit: Duration::from_secs(DEFAULT_TIME_LIMIT_SECONDS.into()),
+        }
     }
 
     /// The text of a job file. Its paths start from the current folder.
@@ -70,15 +88,15 @@ impl Job {
     /// Dots lead into tables, and `[0]` into a list. `[]` adds an item to a list, and `[-1]` is its last.
     ///
     /// ```
+    /// # use spvray_library as spvray;
     /// let job = spvray::Job::from_file("examples/shaders/scene.toml")
     ///     .set("buffers.Params.value.sun", [0.0, 1.0, 0.0])
     ///     .set("steps[0].size", [8, 8]);
     /// ```
     #[track_caller]
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
-        let mut text = String::new();
-        match value.serialize(toml::ser::ValueSerializer::new(&mut text)) {
-            Ok(_) => self.edits.push(Edit { key: key.into(), value: text, place: caller() }),
+        match to_toml(value) {
+            Ok(value) => self.edits.push(Edit { key: key.into(), value, place: caller() }),
             Err(cause) => self.refuse(format!("this value cannot be given to `{key}`: {cause}")),
         }
         self
@@ -116,40 +134,46 @@ impl Job {
         self
     }
 
-    /// Runs the job's steps.
-    ///
-    /// # Errors
-    /// Wherever `spvray test` would fail it: for bad input, a failed expectation or a finding that it does not list.
-    pub fn run(&self) -> Result<Outputs> {
-        Outputs::of_steps(self.resolve()?, &self.options)
+    /// Chooses whether each run or small test counts the lines and branches that it reaches, which slows it.
+    pub fn coverage(mut self, counts: bool) -> Self {
+        self.options.coverage = counts;
+        self
     }
 
-    /// Records one invocation of the last dispatch that can trace rays, once the steps before it have run.
-    ///
-    /// # Errors
-    /// For bad input, or a launch ID out of range. Findings are part of the record.
-    pub fn explain(&self, launch_id: [u32; 3]) -> Result<Record> {
-        Record::new(&self.resolve()?.job, &self.options, launch_id)
+    /// Chooses the variations that comparisons and [`vary`](Self::vary) try. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
     }
 
-    /// A test of one function: `SHADER.FUNCTION`, or its name alone if the job has one shader.
-    ///
-    /// Choose among overloads by their types, as in `mix(vec3, float)`.
+    /// Chooses the share of the elements that may be unstable in a comparison that passes. The default is 0.001.
     #[track_caller]
-    pub fn call(&self, function: &str) -> Test {
-        Test::new(self, "call", function)
+    pub fn max_unstable(mut self, share: f64) -> Self {
+        match (0.0..=1.0).contains(&share) {
+            true => self.max_unstable = share,
+            false => self.refuse(format!("the share that may be unstable is from 0 to 1, and not {share}")),
+        }
+        self
     }
 
-    /// A test of one any-hit, closest-hit, intersection, miss or callable shader, with no ray to start it.
-    #[track_caller]
-    pub fn invoke(&self, shader: &str) -> Test {
-        Test::new(self, "invoke", shader)
+    /// Chooses the most time that one dispatch may take on a Vulkan device. The default is ten minutes.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = limit;
+        self
     }
 
-    /// A test of what rays hit in a top level. Any-hit and intersection shaders take part.
-    #[track_caller]
-    pub fn trace(&self, top_level: &str) -> Test {
-        Test::new(self, "trace", top_level)
+    /// Tells `listen` how far each run, comparison or [`vary`](Self::vary) has come, in its sessions too.
+    ///
+    /// It is called on the threads that do the work, one at a time and often, so it should be quick.
+    pub fn on_progress(mut self, listen: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.listener = Listener::new(Box::new(listen));
+        self
+    }
+
+    /// Lets a flag stop whatever runs this job on the CPU, its sessions too. Loading and compiling are not stopped.
+    pub fn cancelled_by(mut self, cancellation: &Cancellation) -> Self {
+        self.options.cancellation = cancellation.0.clone();
+        self
     }
 
     #[track_caller]

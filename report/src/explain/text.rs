@@ -8,7 +8,7 @@ use spvray_module::Location;
 
 use super::tree::Node;
 use super::words;
-use crate::cli::diagnostic::counted;
+use crate::diagnostic::counted;
 
 /// The most rays of one shader, and the most of any other list, in the short form.
 const FEW: usize = 6;

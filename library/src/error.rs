@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::Finding;
-use crate::cli::diagnostic::{self, plain};
+use spvray_report::diagnostic::{self, plain};
+
+use crate::finding::Finding;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -24,10 +25,12 @@ pub struct Error {
 pub enum ErrorKind {
     /// A file, a name or a value is wrong, or a shader needs something that is not supported.
     Input,
-    /// An expectation of the job was not met.
+    /// An expectation of the job was not met, or a comparison failed.
     Expectation,
     /// A shader or the scene broke a rule, or the step budget ran out.
     Finding,
+    /// A [`Cancellation`](crate::Cancellation) stopped it.
+    Cancelled,
 }
 
 impl Error {
@@ -49,8 +52,13 @@ impl Error {
         Self::input(plain(&diagnostic::error(&error)))
     }
 
-    pub(crate) fn of_engine(error: spvray_interp::Error) -> Self {
-        Self::of_files(crate::cli::execute::engine_error(error))
+    pub(crate) fn of_report(error: impl Into<spvray_report::Error>) -> Self {
+        match error.into() {
+            spvray_report::Error::Input(error) => Self::of_files(error),
+            spvray_report::Error::Cancelled => {
+                Self { kind: ErrorKind::Cancelled, ..Self::input(spvray_interp::Error::Cancelled) }
+            }
+        }
     }
 
     pub(crate) fn of_run(findings: Vec<Finding>, failures: Vec<String>) -> Self {

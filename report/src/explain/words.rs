@@ -4,7 +4,7 @@ use spvray_accel::{Culled, Ray, instance_flags, ray_flags};
 use spvray_interp::record::{Bystander, Crossing, Fate, Found, Lookup, Primitive, Remedy, Terms, Unseen};
 use spvray_module::spirv::ExecutionModel;
 
-use crate::cli::diagnostic::counted;
+use crate::diagnostic::counted;
 
 pub fn flag_names(flags: u32) -> Vec<String> {
     let name =

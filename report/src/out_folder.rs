@@ -1,16 +1,37 @@
-//! Reads results from a folder, laid out as `run --out` writes one.
+//! The folder that `run --out` writes, and `compare --against` reads. Its layout is a promise.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use spvray_job::{Dimension, Job, Resource};
 use spvray_oracle::judge::Seen;
-use spvray_scenes::{Error, Result, read_bytes};
+use spvray_scenes::{Error, Result, pictures, read_bytes};
 
-use crate::cli::output::file_stem;
+use crate::files::{file_stem, write_files};
+
+/// Writes each resource as `NAME.bin`, and 2D images also as `.png` and `.exr`. Returns the paths.
+pub fn write<'a>(
+    job: &Job,
+    outputs: impl IntoIterator<Item = (&'a Resource, &'a Vec<u8>)>,
+    folder: &Path,
+) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for (&resource, bytes) in outputs {
+        let path = |extension| folder.join(format!("{}.{extension}", file_stem(job.name_of(resource))));
+        files.push((path("bin"), bytes.clone()));
+        if let Resource::Image(image) = resource
+            && job.images[image].dimension == Dimension::Two
+        {
+            files.push((path("png"), pictures::encode_png(&job.images[image], bytes)?));
+            files.push((path("exr"), pictures::encode_exr(&job.images[image], bytes)?));
+        }
+    }
+    write_files(&files)?;
+    Ok(files.into_iter().map(|(path, _)| path).collect())
+}
 
 /// The files that could hold a resource, the most exact first.
-pub fn candidates(job: &Job, resource: Resource, folder: &Path) -> Vec<PathBuf> {
+fn candidates(job: &Job, resource: Resource, folder: &Path) -> Vec<PathBuf> {
     let extensions = match resource {
         Resource::Image(image) if job.images[image].dimension == Dimension::Two => &["bin", "exr", "png"][..],
         _ => &["bin"],

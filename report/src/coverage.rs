@@ -1,4 +1,4 @@
-//! The coverage of all jobs, as an LCOV tracefile.
+//! Coverage by source file, and as an LCOV tracefile.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use spvray_interp::record::{Coverage, FileCoverage};
 use spvray_job::Job;
 
-use super::find;
+use crate::files::portable_name;
+use crate::sources::Sources;
 
 /// By the path of the source.
 pub type Files = BTreeMap<String, FileCoverage>;
@@ -14,21 +15,22 @@ pub type Files = BTreeMap<String, FileCoverage>;
 /// A job's coverage, under the paths where its sources are found.
 pub fn of_job(job: &Job, path: &Path, coverage: &Coverage) -> Files {
     let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
-    let neighbours = [path].into_iter().chain(job.shaders.iter().map(|shader| shader.module.name().as_ref()));
-    let folders = Vec::from_iter([Path::new("")].into_iter().chain(neighbours.filter_map(Path::parent)));
-    let mut files = Files::new();
+    let (sources, mut files) = (Sources::of_job(job, path), Files::new());
     for (name, covered) in coverage.files() {
-        let found = folders.iter().find_map(|folder| folder.join(&name).canonicalize().ok());
-        let path = found.map_or(PathBuf::from(name), |path| path.strip_prefix(&here).unwrap_or(&path).into());
-        files.entry(find::name(&path)).or_default().merge(&covered);
+        let path =
+            sources.find(&name).map_or(PathBuf::from(name), |path| path.strip_prefix(&here).unwrap_or(&path).into());
+        files.entry(portable_name(&path)).or_default().merge(&covered);
     }
     files
 }
 
-pub fn report<'f>(jobs: impl Iterator<Item = &'f Files>) -> Vec<u8> {
-    let mut all = BTreeMap::<_, FileCoverage>::new();
-    jobs.flatten().for_each(|(path, file)| all.entry(path).or_default().merge(file));
-    String::from_iter(all.iter().flat_map(|(path, file)| record(path, file)).map(|line| line + "\n")).into_bytes()
+/// Adds the counts of `other` to `sum`.
+pub fn merge(sum: &mut Files, other: &Files) {
+    other.iter().for_each(|(path, file)| sum.entry(path.clone()).or_default().merge(file));
+}
+
+pub fn lcov(files: &Files) -> String {
+    files.iter().flat_map(|(path, file)| record(path, file)).map(|line| line + "\n").collect()
 }
 
 fn record(path: &str, file: &FileCoverage) -> Vec<String> {

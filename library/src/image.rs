@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
+use spvray_report::files::write_files;
 use spvray_scenes::pictures;
 
-use crate::cli::output::write_files;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The first mip level of an image.
 ///

@@ -15,9 +15,15 @@ use spvray_job::Resource;
 use spvray_module::{Form, Shape};
 use spvray_scenes::job_file::SmallTest;
 
-use super::outputs::{contents, execute};
-use super::view::{Memory, View};
-use crate::{Error, Finding, Job, Outputs, Result};
+use crate::coverage::Coverage;
+use crate::error::{Error, Result};
+use crate::finding::Finding;
+use crate::hit::Hit;
+use crate::job::Job;
+use crate::loaded::Loaded;
+use crate::outputs::Outputs;
+use crate::run::Run;
+use crate::view::{Memory, View};
 
 /// A small test, from [`Job::call`], [`Job::invoke`] or [`Job::trace`].
 ///
@@ -34,26 +40,6 @@ pub struct Test {
 pub struct Results {
     run: Arc<Shared>,
     case: usize,
-}
-
-/// The closest hit of a ray.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Hit {
-    /// The distance, in lengths of the ray's direction.
-    pub t: f32,
-    /// The instance's position in the top level.
-    pub instance: u32,
-    /// The instance's custom index.
-    pub custom_index: u32,
-    /// The geometry's position in the mesh.
-    pub geometry: u32,
-    /// The triangle's or box's position in the geometry.
-    pub primitive: u32,
-    /// Whether the front of a triangle was hit. It is false for a box.
-    pub front_face: bool,
-    /// The weights of a triangle's second and third vertex. They are zero for a box.
-    pub barycentrics: [f32; 2],
 }
 
 /// Reads a [`Hit`], without making its serde form a promise.
@@ -78,9 +64,31 @@ struct Shared {
     recheck: Option<Options>,
 }
 
+impl Job {
+    /// A test of one function: `SHADER.FUNCTION`, or its name alone if the job has one shader.
+    ///
+    /// Choose among overloads by their types, as in `mix(vec3, float)`.
+    #[track_caller]
+    pub fn call(&self, function: &str) -> Test {
+        Test::new(self, "call", function)
+    }
+
+    /// A test of one any-hit, closest-hit, intersection, miss or callable shader, with no ray to start it.
+    #[track_caller]
+    pub fn invoke(&self, shader: &str) -> Test {
+        Test::new(self, "invoke", shader)
+    }
+
+    /// A test of what rays hit in a top level. Any-hit and intersection shaders take part.
+    #[track_caller]
+    pub fn trace(&self, top_level: &str) -> Test {
+        Test::new(self, "trace", top_level)
+    }
+}
+
 impl Test {
     #[track_caller]
-    pub(crate) fn new(job: &Job, kind: &str, subject: &str) -> Self {
+    fn new(job: &Job, kind: &str, subject: &str) -> Self {
         Self { job: job.clone().set(&format!("steps[].{kind}"), subject) }
     }
 
@@ -152,15 +160,30 @@ impl Shared {
         let size = test.interface.results_size();
         let (all, cases) = (vec![1; size as usize], test.cases as usize);
         let want_all = |machine: &mut Machine| (0..cases).for_each(|case| want(machine, &test, case, &all));
-        let (mut outcome, bytes) = contents(&typed.job, execute(&typed.job, &job.options, want_all)?);
-        let recheck = undefined(&outcome).next().map(|_| Options { threads: 1, ..job.options.clone() });
+        let loaded = Loaded::new(typed);
+        let (machine, mut run) = execute(&loaded, &job.options, want_all)?;
+        let coverage = Coverage(spvray_report::coverage::of_job(&loaded.job, &job.path, &run.outcome.coverage));
+        let recheck = undefined(&run.outcome).next().map(|_| Options { threads: 1, ..job.options.clone() });
         if recheck.is_some() {
-            outcome = execute(&typed.job, &job.options, |_| {})?.outcome();
+            (_, run) = execute(&loaded, &job.options, |_| {})?;
         }
         let shape =
             Shape { size, form: Form::Struct { name: "results".into(), members: test.interface.results().into() } };
-        Ok(Arc::new(Self { outputs: Outputs::judged(typed, outcome, bytes)?, test, shape, recheck }))
+        let outputs = Outputs::new(loaded, &machine, Run::new(run, coverage))?;
+        Ok(Arc::new(Self { outputs, test, shape, recheck }))
     }
+}
+
+/// Takes every step of a job, once `prepare` has had the machine.
+fn execute(
+    loaded: &Loaded,
+    options: &Options,
+    prepare: impl FnOnce(&mut Machine),
+) -> Result<(Machine, spvray_report::run::Run)> {
+    let mut machine = Machine::new(loaded.job.clone(), options).map_err(Error::of_report)?;
+    prepare(&mut machine);
+    let run = spvray_report::run::Run::on_cpu(&mut machine, &|_| {}).map_err(Error::of_report)?;
+    Ok((machine, run))
 }
 
 fn want(machine: &mut Machine, test: &SmallTest, case: usize, wanted: &[u8]) {
@@ -202,8 +225,8 @@ impl Results {
         if let (Some(options), Some(touched)) = (recheck, memory.touched) {
             let region = Some(Region { origin: [self.case as u32, 0], size: [1, 1] });
             let want_read = |machine: &mut Machine| want(machine, test, self.case, &touched.into_inner());
-            let outcome = execute(&outputs.typed.job, &Options { region, ..options.clone() }, want_read)?.outcome();
-            let findings: Vec<_> = undefined(&outcome).map(Finding::new).collect();
+            let (_, run) = execute(&outputs.loaded, &Options { region, ..options.clone() }, want_read)?;
+            let findings: Vec<_> = undefined(&run.outcome).map(Finding::new).collect();
             if !findings.is_empty() {
                 return Err(Error::of_run(findings, Vec::new()));
             }

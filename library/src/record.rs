@@ -4,12 +4,16 @@ use std::fmt;
 
 use spvray_interp::record::{Path, Primitive, Target};
 use spvray_interp::{Machine, Options};
+use spvray_report::diagnostic::plain;
+use spvray_report::explain::{self, distinct_findings, story};
+use spvray_report::json;
 
-use crate::cli::diagnostic::plain;
-use crate::cli::explain::{json, story, subject};
-use crate::{Error, Finding, Hit, Result};
+use crate::error::{Error, Result};
+use crate::finding::Finding;
+use crate::hit::Hit;
+use crate::job::Job;
 
-/// What one invocation did, from [`Job::explain`](crate::Job::explain). `Display` tells it as `spvray explain` does.
+/// What one invocation did, from [`Job::explain`]. `Display` tells it as `spvray explain` does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Record {
@@ -45,18 +49,27 @@ pub struct Ray {
     pub hit: Option<Hit>,
 }
 
+impl Job {
+    /// Records one invocation of the last dispatch that can trace rays, once the steps before it have run.
+    ///
+    /// # Errors
+    /// For bad input, or a launch ID out of range. Findings are part of the record.
+    pub fn explain(&self, launch_id: [u32; 3]) -> Result<Record> {
+        Record::new(self.resolve()?.job, &self.options, launch_id)
+    }
+}
+
 impl Record {
-    pub(crate) fn new(job: &spvray_job::Job, options: &Options, launch_id: [u32; 3]) -> Result<Self> {
+    fn new(job: spvray_job::Job, options: &Options, launch_id: [u32; 3]) -> Result<Self> {
         let target = Target { launch_id, dispatch: None, stepping: false };
-        let record = Machine::new(job.clone().into(), options)
-            .and_then(|it| it.record(target, &|_| {}))
-            .map_err(Error::of_engine)?;
+        let record =
+            Machine::new(job.into(), options).and_then(|it| it.record(target, &|_| {})).map_err(Error::of_report)?;
         Ok(Self {
             rays: record.paths().map(Ray::new).collect(),
-            findings: subject::distinct_findings(&record).map(Finding::new).collect(),
+            findings: distinct_findings(&record).map(Finding::new).collect(),
             printed: record.printed.clone(),
             complete: !record.halted,
-            json: json::record(&record).to_string(),
+            json: json::text(&explain::json::Record::new(&record)),
             story: plain(&story(&record, false)),
         })
     }

@@ -9,10 +9,11 @@ use spvray_module::{Form, Number, Scalar, Sequence, Shape};
 use spvray_scenes::job_file::{Part, parts_of};
 use spvray_scenes::suggest;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub struct Memory<'a> {
     bytes: &'a [u8],
+    size: usize,
     /// The offsets of what would describe a hit, had there been one.
     pub absent: Range<usize>,
     /// If it is kept, a 1 for each byte that has been read.
@@ -21,7 +22,12 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, absent: 0..0, touched: None }
+        Self { bytes, ..Self::unread(bytes.len()) }
+    }
+
+    /// Memory in which places can be found, and nothing read.
+    pub fn unread(size: usize) -> Self {
+        Self { bytes: &[], size, absent: 0..0, touched: None }
     }
 
     fn number(&self, scalar: Scalar, offset: usize) -> std::result::Result<Number, Misfit> {
@@ -38,8 +44,8 @@ impl<'a> Memory<'a> {
 /// A value of a known type, somewhere in memory.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    shape: &'a Shape,
-    offset: usize,
+    pub shape: &'a Shape,
+    pub offset: usize,
     memory: &'a Memory<'a>,
 }
 
@@ -48,10 +54,15 @@ impl<'a> View<'a> {
         Self { shape, offset: 0, memory }
     }
 
-    /// Reads what a key leads to, past its first `skipped` parts. An empty key leads nowhere.
+    /// What a key leads to, past its first `skipped` parts. An empty key leads nowhere.
+    pub fn find(self, key: &str, skipped: usize) -> std::result::Result<Self, String> {
+        let parts = if key.is_empty() { Vec::new() } else { parts_of(key)? };
+        parts.into_iter().skip(skipped).try_fold(self, Self::part)
+    }
+
+    /// Reads what [`Self::find`] finds.
     pub fn read<T: DeserializeOwned>(self, key: &str, skipped: usize) -> Result<T> {
-        let parts = if key.is_empty() { Vec::new() } else { parts_of(key).map_err(Error::input)? };
-        let view = parts.into_iter().skip(skipped).try_fold(self, Self::part);
+        let view = self.find(key, skipped);
         let value =
             view.and_then(|view| T::deserialize(view).map_err(|cause| format!("{cause} (it is {:#})", view.shape)));
         value.map_err(|cause| Error::input(format!("cannot read `{key}`: {cause}")))
@@ -96,7 +107,7 @@ impl<'a> View<'a> {
             Form::Struct { members, .. } => members.len(),
             &Form::Sequence { length: Some(length), .. } => length as usize,
             Form::Sequence { element, stride, .. } => {
-                let last = self.memory.bytes.len().checked_sub(self.offset + element.size as usize);
+                let last = self.memory.size.checked_sub(self.offset + element.size as usize);
                 last.and_then(|last| last.checked_div(*stride as usize)).map_or(0, |last| last + 1)
             }
             _ => 0,

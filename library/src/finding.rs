@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cli::diagnostic::{self, plain};
+use spvray_report::diagnostic::{self, plain};
 
 /// One cause of undefined behaviour, however many invocations met it. `Display` gives the whole report.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,73 @@
+//! What a job leaves behind.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use spvray_interp::Machine;
+use spvray_job::Resource;
+
+use crate::coverage::Coverage;
+use crate::error::Result;
+use crate::finding::Finding;
+use crate::image::Image;
+use crate::loaded::Loaded;
+use crate::run::Run;
+
+/// The buffers and images of a job that has run and passed. To read those of one that fails, use a
+/// [`Session`](crate::Session).
+pub struct Outputs {
+    pub(crate) loaded: Loaded,
+    pub(crate) bytes: BTreeMap<Resource, Vec<u8>>,
+    findings: Vec<Finding>,
+    printed: Vec<String>,
+    coverage: Coverage,
+}
+
+impl Outputs {
+    /// Fails as `spvray test` does.
+    pub(crate) fn new(loaded: Loaded, machine: &Machine, run: Run) -> Result<Self> {
+        run.check()?;
+        let bytes = loaded.job.resources().map(|resource| (resource, machine.read(resource))).collect();
+        Ok(Self { loaded, bytes, findings: run.findings, printed: run.printed, coverage: run.coverage })
+    }
+
+    /// Reads a buffer, or a part of one such as `Hits.all[3].t`, by the layout that its shaders declare.
+    ///
+    /// The manual's section "Values" has the types that it can be read as.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+        self.loaded.get(key, |resource| &self.bytes[&resource])
+    }
+
+    /// An image, by its name.
+    pub fn image(&self, name: &str) -> Result<Image<'_>> {
+        self.loaded.image(name, |resource| &self.bytes[&resource])
+    }
+
+    /// The bytes of a buffer, an image or a binding table.
+    pub fn bytes(&self, name: &str) -> Result<&[u8]> {
+        Ok(&self.bytes[&self.loaded.resource(name)?])
+    }
+
+    /// The findings that the job lists, and got.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// The text of each `debugPrintfEXT`, in the order of dispatches and launch IDs.
+    pub fn printed(&self) -> &[String] {
+        &self.printed
+    }
+
+    /// What the run reached. It is empty unless the job asked for [`coverage`](crate::Job::coverage).
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+}
+
+impl fmt::Debug for Outputs {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let names = Vec::from_iter(self.loaded.names());
+        f.debug_struct("Outputs").field("resources", &names).field("findings", &self.findings).finish_non_exhaustive()
+    }
+}
