@@ -23,9 +23,9 @@ pub struct Run {
     pub dispatches: Vec<Dispatch>,
     /// False if the step budget ran out, and the rest of the job was left undone.
     pub complete: bool,
-    /// How many shaders were compiled for the engine. The first run counts those of opening the session.
+    /// How many shaders were lowered. Opening counts towards the first run, unless a reset comes first.
     pub shaders_lowered: usize,
-    /// How many acceleration structures were built. The first run counts those of opening the session.
+    /// How many acceleration structures were built, counted in the same way.
     pub structures_built: usize,
     /// What it reached. It is empty unless the job asked for [`coverage`](crate::Job::coverage).
     pub coverage: Coverage,

@@ -8,6 +8,12 @@ use spvray::{Cancellation, ErrorKind, Job, Result};
 
 use crate::{SCENE, WithSource, assert_says};
 
+/// A binding to another language hands these from thread to thread.
+const _: fn() = || {
+    fn is_shareable<T: Send + Sync + 'static>() {}
+    is_shareable::<(spvray::Session, spvray::Run, spvray::Comparison, Cancellation)>();
+};
+
 /// Each run adds `step / divisor` and its own place to each of four by two sums.
 fn adding() -> Job {
     let shader = "layout(binding = 0) buffer Sums { uint sums[]; };
