@@ -8,11 +8,10 @@ use fearless_simd::prelude::*;
 
 use crate::Cursor;
 use crate::cursor::Space;
+use crate::lanes::bits;
 use crate::node::{Link, Node, SlabRay, WIDTH};
-use crate::wave::bits;
+use crate::stack::MAX_BOXES;
 
-/// The most boxes that a beam lists.
-pub(crate) const MAX_BOXES: usize = 64;
 /// Fewer rays than this are quicker alone.
 pub(crate) const MIN_RAYS: u32 = 8;
 /// A beam that meets more of a node's children than this is about as wide as the node, and leaves it to its rays.

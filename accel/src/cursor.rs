@@ -5,14 +5,14 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use fearless_simd::{Level, prelude::*};
+use fearless_simd::prelude::*;
 use glam::Vec3A;
 
 use crate::cull::Rules;
 use crate::node::{Link, Node, SlabRay, tag};
 use crate::stack::Stack;
 use crate::triangle::ShearedRay;
-use crate::{Blas, Hit, Ray, Tlas, blas, ray_flags, wave};
+use crate::{Blas, Hit, Ray, Tlas, blas, ray_flags};
 
 /// The next step is named by the [`tag`] on top of the stack, or by this: test a triangle from the shortlist.
 pub(crate) const SHORTLIST: u8 = 5;
@@ -62,13 +62,6 @@ impl Cursor {
         self.ray = *ray;
         self.phase = Phase::Started;
         self.committed = None;
-    }
-
-    /// Finds the next non-opaque triangle or any box, committing opaque triangles on the way.
-    /// Returns `None` at the end, and ever after.
-    pub fn advance(&mut self, level: Level, tlas: &Tlas) -> Option<Hit> {
-        let mut candidate = [Hit::default()];
-        (wave::advance(level, tlas, std::slice::from_mut(self), 1, &mut candidate) != 0).then_some(candidate[0])
     }
 
     /// Closest-hit determination for a confirmed candidate; for a box, set `hit.t` first. Returns whether it became

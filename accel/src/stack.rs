@@ -2,8 +2,10 @@
 
 use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
 
-use crate::beam::MAX_BOXES;
 use crate::node::{Link, Node, WIDTH};
+
+/// The most boxes that a beam lists, and so may push at once.
+pub(crate) const MAX_BOXES: usize = 64;
 
 /// Links, each with a key: the distance at which the ray enters its box, as bits. No distance is negative.
 ///

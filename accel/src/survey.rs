@@ -4,9 +4,9 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use glam::Vec3A;
 
 use crate::cull::Rules;
+use crate::lanes::bits;
 use crate::node::{Link, Node, SlabRay, WIDTH, tag};
 use crate::triangle::ShearedRay;
-use crate::wave::bits;
 use crate::{Culled, Hit, Ray, Tlas};
 
 /// The most crossings that [`Tlas::survey`] returns.

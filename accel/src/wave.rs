@@ -11,8 +11,18 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use crate::cursor::{SHORTLIST, Space};
+use crate::lanes::bits;
 use crate::node::{Node, tag};
 use crate::{Blas, Cursor, Hit, Tlas, beam, blas};
+
+impl Cursor {
+    /// Finds the next non-opaque triangle or any box, committing opaque triangles on the way.
+    /// Returns `None` at the end, and ever after.
+    pub fn advance(&mut self, level: Level, tlas: &Tlas) -> Option<Hit> {
+        let mut candidate = [Hit::default()];
+        (advance(level, tlas, std::slice::from_mut(self), 1, &mut candidate) != 0).then_some(candidate[0])
+    }
+}
 
 /// Does [`Cursor::advance`] for each cursor whose bit is set in `lanes`. Returns the lanes that have a candidate, and
 /// writes those lanes of `candidates`.
@@ -26,7 +36,7 @@ pub fn advance_wave(
     advance(level, tlas, cursors, lanes, candidates)
 }
 
-pub(crate) fn advance(level: Level, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64, candidates: &mut [Hit]) -> u64 {
+fn advance(level: Level, tlas: &Tlas, cursors: &mut [Cursor], lanes: u64, candidates: &mut [Hit]) -> u64 {
     let (next, inside) = ([tag::END; 64], [&blas::EMPTY; 64]);
     dispatch!(level, simd => Turns { simd, tlas, cursors, candidates, next, inside, in_company: 0, found: 0 }.take(lanes))
 }
@@ -160,14 +170,4 @@ fn take_group<K: PartialEq>(lanes: &mut u64, key: impl Fn(usize) -> K) -> Option
 #[inline(always)]
 fn waiting<S: Simd>(steps: u8x64<S>, step: u8) -> u64 {
     steps.simd_eq(step).to_bitmask()
-}
-
-/// The positions of the set bits, lowest first.
-#[inline(always)]
-pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize % 64);
-        mask &= mask.wrapping_sub(1);
-        lowest
-    })
 }

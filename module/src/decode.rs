@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use rspirv::grammar::{OperandKind, OperandQuantifier, reflect};
 use spirv::{Capability, ExecutionModel, Op};
 
-use crate::instruction::grammar;
-use crate::module::Span;
-use crate::source::Sources;
-use crate::{Block, EntryPoint, Error, Function, Id, Module, Result, types};
+use crate::module::instruction::grammar;
+use crate::module::source::Sources;
+use crate::module::{Span, types};
+use crate::{Block, EntryPoint, Error, Function, Id, Module, Result};
 
 const HEADER_WORDS: usize = 5;
 

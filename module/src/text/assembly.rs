@@ -109,10 +109,3 @@ fn string(text: &str) -> Option<&str> {
     });
     Some(&text[..end?])
 }
-
-/// A backslash stands for the character after it.
-pub(super) fn unescape(text: &str) -> String {
-    let mut characters = text.chars();
-    std::iter::from_fn(|| characters.next().and_then(|next| if next == '\\' { characters.next() } else { Some(next) }))
-        .collect()
-}

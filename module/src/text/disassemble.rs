@@ -1,17 +1,25 @@
 //! One instruction as a line of assembly, for messages.
 
+use std::fmt;
+
 use rspirv::grammar::OperandKind;
 use spirv::Op;
 
 use super::excerpt;
 use super::names::{self, Enumeration, Expected};
-use crate::instruction::grammar;
+use crate::module::instruction::grammar;
 use crate::{Id, Instruction, Module, Scalar};
 
 const MOST_OPERANDS: usize = 64;
 
+impl fmt::Display for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&disassemble(self))
+    }
+}
+
 /// Words that do not fit the grammar are shown as numbers.
-pub(crate) fn disassemble(it: &Instruction) -> String {
+fn disassemble(it: &Instruction) -> String {
     let mut parts = Vec::new();
     if it.result != Id(0) {
         parts.push(format!("{} =", id(it.module, it.result)));

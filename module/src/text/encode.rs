@@ -5,16 +5,19 @@ use std::collections::{HashMap, HashSet};
 use rspirv::grammar::OperandKind;
 use spirv::Op;
 
-use super::listing::is_number;
 use super::names::{self, Enumeration, Expected};
-use super::{Assembled, Dialect, Fault, Header, MAX_LENGTH, Parsed, Statement, Token, assembly, excerpt, number};
-use crate::instruction::grammar;
+use super::{Assembled, Dialect, Fault, Header, MAX_LENGTH, Parsed, Statement, Token, excerpt, number};
+use crate::module::instruction::grammar;
 use crate::{Module, Scalar};
 
 const HEADER_WORDS: usize = 5;
 
 /// SPIR-V's universal limit on the bound of ids.
 const MAX_BOUND: u32 = 0x3F_FFFF;
+
+pub(super) fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
 
 /// The id that `text` is the number of.
 pub(super) fn numeric_id(text: &str) -> Option<u32> {
@@ -201,7 +204,7 @@ impl<'t> Encoder<'t> {
     }
 
     fn string(&mut self, token: Token) -> Parsed<()> {
-        let text = if self.dialect == Dialect::Assembly { assembly::unescape(token.text) } else { token.text.into() };
+        let text = if self.dialect == Dialect::Assembly { unescape(token.text) } else { token.text.into() };
         if text.contains('\0') {
             return Err(token.fault("a string cannot hold a null character"));
         }
@@ -266,4 +269,11 @@ impl<'t> Ids<'t> {
             })
         })
     }
+}
+
+/// A backslash stands for the character after it.
+fn unescape(text: &str) -> String {
+    let mut characters = text.chars();
+    std::iter::from_fn(|| characters.next().and_then(|next| if next == '\\' { characters.next() } else { Some(next) }))
+        .collect()
 }

@@ -3,7 +3,7 @@
 //! An id is a number, often with a hint in brackets, as in `6(float)`. Every literal is printed as raw words. Strings
 //! are printed as they are, so where one ends has to be judged from what follows it.
 
-use super::encode::Encoder;
+use super::encode::{Encoder, is_number};
 use super::{Assembled, Dialect, Fault, Header, Parsed, Statement, Token, lines_from, names};
 
 pub(super) const VERSION: &str = "// Module Version ";
@@ -154,10 +154,6 @@ impl<'t> Reader<'t> {
             .into_iter()
             .find(|end| lines_from(self.text, end + 1).next().is_none_or(|(_, next)| is_instruction(next)))
     }
-}
-
-pub(super) fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The length of the hint that `text` starts with, if any. It is a name, so it may hold spaces and unmatched brackets.

@@ -13,7 +13,6 @@ mod number;
 mod tests;
 mod version;
 
-pub(crate) use disassemble::disassemble;
 pub(crate) use version::least_version;
 
 use crate::{Error, Result};

@@ -9,7 +9,7 @@ use rspirv::grammar::{self, ExtInstOp, InstructionTable, LogicalOperand, Operand
 use spirv::Op;
 
 use super::Dialect;
-use crate::instruction::{Grammar, grammar};
+use crate::module::instruction::{Grammar, grammar};
 
 /// Looks up an opcode's name, given without `Op`.
 pub(super) fn instruction(name: &str, dialect: Dialect) -> Option<Grammar> {

@@ -91,7 +91,7 @@ fn without_extension(it: Instruction) -> u8 {
         _ => None,
     };
     let mut extensions = operand.map_or(Vec::new(), |operand| operand.required_extensions());
-    extensions.extend(crate::instruction::grammar(it.op as u32).map_or(&[][..], |entry| entry.extensions));
+    extensions.extend(crate::module::instruction::grammar(it.op as u32).map_or(&[][..], |entry| entry.extensions));
     if extensions.iter().any(|wanted| it.module.extensions().iter().any(|declared| declared == wanted)) {
         return 0;
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use spvray_module::{ImageType, Scalar, Shape};
 
+use super::space::Space;
 use super::{CallOperands, PointerOperands, ReportOperands, ShuffleOperands, TraceOperands};
 use crate::code::declared::Declared;
 use crate::code::draw::Draw;
@@ -77,19 +78,6 @@ pub enum Effect {
     Observe(Arc<Probe>),
     /// see [`Draw`]
     Vary(Draw),
-}
-
-/// What the two words of a pointer mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    /// descriptor, offset
-    Descriptor,
-    /// the low and high words of a device address
-    Address,
-    /// 0, offset
-    PushConstants,
-    ShaderRecord,
-    Workgroup,
 }
 
 #[derive(Clone, Debug)]

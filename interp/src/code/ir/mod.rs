@@ -11,6 +11,7 @@ mod builder;
 mod effect;
 mod graph;
 mod operands;
+mod space;
 
 use std::collections::HashMap;
 
@@ -20,6 +21,7 @@ pub use builder::Builder;
 pub use effect::*;
 pub use graph::BlockGraph;
 pub use operands::*;
+pub use space::Space;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(pub u32);

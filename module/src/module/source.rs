@@ -1,12 +1,11 @@
 //! Where instructions came from, by `OpLine` or by `NonSemantic.Shader.DebugInfo.100`.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 
 use crate::declaration::Declarations;
-use crate::{Id, Instruction, Module};
+use crate::{Id, Instruction, Location, Module, SourceLine};
 
 /// The most files in which a global variable's declaration is looked for.
 const MAX_SEARCHED_FILES: usize = 256;
@@ -23,32 +22,6 @@ pub struct Line {
     /// An index into [`Module::source_files`].
     pub file: u32,
     pub number: u32,
-}
-
-/// An instruction's place, in words that need no module to be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Location {
-    pub module: String,
-    pub index: u32,
-    /// The instruction, disassembled.
-    pub instruction: String,
-    pub source: Option<SourceLine>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SourceLine {
-    pub file: String,
-    pub number: u32,
-    pub text: Option<String>,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.source {
-            Some(line) => write!(f, "{}:{}", line.file, line.number),
-            None => write!(f, "{}: instruction {} (`{}`)", self.module, self.index, self.instruction),
-        }
-    }
 }
 
 #[derive(Default)]

@@ -98,9 +98,3 @@ impl<'m> Instruction<'m> {
         Error::Unsupported { at: Box::new(self.module.locate(self.index)), feature: feature.into() }
     }
 }
-
-impl fmt::Display for Instruction<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&crate::text::disassemble(self))
-    }
-}

@@ -1,4 +1,8 @@
-//! A decoded module, and the look-ups into it.
+//! A decoded module, and the look-ups into it. The files beside this one hold its parts.
+
+pub(crate) mod instruction;
+pub(crate) mod source;
+pub(crate) mod types;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -6,8 +10,9 @@ use std::ops::Range;
 
 use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 
-use crate::source::Sources;
-use crate::{Error, Id, Instruction, Result, Type, text};
+use self::instruction::{Id, Instruction};
+use self::source::Sources;
+use self::types::Type;
 
 #[derive(Default)]
 pub struct Module {
@@ -68,46 +73,6 @@ pub struct Block {
 impl Module {
     /// The largest module, in words.
     pub const MAX_WORDS: usize = 16 << 20;
-
-    /// Reads a binary of either byte order, `spirv-dis` assembly or a glslang listing. Messages call it `name`.
-    pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
-        let malformed = |cause: &str| Error::Malformed { module: name.into(), cause: cause.into() };
-        let (words, stray) = bytes.as_chunks::<4>();
-        let from_bytes = match words.first().map(|&word| u32::from_le_bytes(word)) {
-            Some(spirv::MAGIC_NUMBER) => u32::from_le_bytes,
-            Some(magic) if magic.swap_bytes() == spirv::MAGIC_NUMBER => u32::from_be_bytes,
-            _ => {
-                let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-                let neither = || malformed("not SPIR-V: it has no magic number, and is not UTF-8 text");
-                return Self::from_text(name, text.ok_or_else(neither)?);
-            }
-        };
-        if !stray.is_empty() {
-            return Err(malformed("the file ends in the middle of a word"));
-        }
-        Self::from_words(name, words.iter().copied().map(from_bytes).collect())
-    }
-
-    pub fn from_words(name: &str, words: Vec<u32>) -> Result<Self> {
-        Self::decode(name, words, Sources::default())
-    }
-
-    /// Reads either text dialect. Text that states no version gets the earliest that has what it uses.
-    pub fn from_text(name: &str, text: &str) -> Result<Self> {
-        let text::Assembled { words, lines } = text::assemble(name, text)?;
-        let mut module = Self::decode(name, words, Sources::of_listing(name, text, lines))?;
-        if module.words[1] == 0 {
-            module.words[1] = text::least_version(&module);
-        }
-        Ok(module)
-    }
-
-    /// Reads either text dialect as the given version of SPIR-V, major and minor, whatever the text states.
-    pub fn from_text_for(name: &str, text: &str, (major, minor): (u8, u8)) -> Result<Self> {
-        let mut module = Self::from_text(name, text)?;
-        module.words[1] = u32::from_be_bytes([0, major, minor, 0]);
-        Ok(module)
-    }
 
     pub fn name(&self) -> &str {
         &self.name
