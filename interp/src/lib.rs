@@ -35,7 +35,7 @@ pub use code::print::Printed;
 pub use error::{Error, Result};
 pub use lower::context::Pass;
 pub use lower::support::{self, stage_name};
-pub use lower::unsupported;
+pub use lower::{listing, unsupported};
 pub use run::dispatch::Progress;
 pub use run::machine::{Machine, run};
 pub use run::outcome::{DispatchStats, Outcome};

@@ -11,7 +11,7 @@ mod translate;
 
 use spvray_job::{Handle, Job, Shader};
 
-use self::context::{Lowering, Purpose};
+use self::context::{Lowering, Pass, Purpose};
 use crate::code::finding_kind::Checks;
 use crate::code::program::Program;
 use crate::{Error, Result};
@@ -19,7 +19,19 @@ use crate::{Error, Result};
 pub fn lower(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Program> {
     let shader = &job.shaders[handle];
     let (body, signature) = translate::translate(shader, handle, lowering)?;
-    Ok(passes::run(body, signature, shader, handle, lowering)?)
+    let body = passes::run(body, shader, handle, lowering)?;
+    passes::emit::program(body, signature, lowering).ok_or_else(|| {
+        let entry = shader.module.instruction(shader.entry.instruction);
+        entry.unsupported("a shader whose live values and variables take over 256 KiB").into()
+    })
+}
+
+/// One of a job's shaders as the passes leave it, before it gets its registers. The text may change between releases.
+pub fn listing(job: &Job, handle: Handle<Shader>, checks: Checks, skipped_passes: &[Pass]) -> Result<String> {
+    let lowering = &mut Lowering::new(Purpose::Run, checks, job.subgroup_size);
+    lowering.skipped_passes = skipped_passes.into();
+    let (body, _) = translate::translate(&job.shaders[handle], handle, lowering)?;
+    Ok(passes::run(body, &job.shaders[handle], handle, lowering)?.to_string())
 }
 
 /// What keeps a shader from running: all that it declares and spvray lacks, or else the first such instruction.

@@ -10,6 +10,7 @@
 mod builder;
 mod effect;
 mod graph;
+mod listing;
 mod operands;
 mod space;
 

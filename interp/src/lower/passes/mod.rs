@@ -7,7 +7,7 @@
 mod allocate;
 mod blocks;
 mod dead;
-mod emit;
+pub mod emit;
 mod fuse;
 mod shadow;
 mod simplify;
@@ -19,16 +19,9 @@ use spvray_module::Result;
 use super::context::{Lowering, Pass, Purpose};
 use crate::code::finding_kind::Checks;
 use crate::code::ir::Body;
-use crate::code::program::{Program, Signature};
 
-/// Optimises a translated shader, adds what `lowering` asks for, and writes it down.
-pub fn run(
-    mut body: Body,
-    signature: Signature,
-    shader: &Shader,
-    handle: Handle<Shader>,
-    lowering: &mut Lowering,
-) -> Result<Program> {
+/// Optimises a translated shader, and adds what `lowering` asks for.
+pub fn run(mut body: Body, shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Body> {
     blocks::tidy(&mut body);
     if let Err((site, cause)) = blocks::verify(&body) {
         return Err(shader.module.instruction(body.sites[site.0 as usize].instruction).invalid(cause));
@@ -48,10 +41,7 @@ pub fn run(
     if lowering.runs(Pass::Fuse) {
         fuse::run(&mut body);
     }
-    emit::program(body, signature, lowering).ok_or_else(|| {
-        let entry = shader.module.instruction(shader.entry.instruction);
-        entry.unsupported("a shader whose live values and variables take over 256 KiB")
-    })
+    Ok(body)
 }
 
 fn optimise(body: &mut Body, lowering: &Lowering) {
