@@ -9,8 +9,8 @@ pub enum Error {
     /// A dispatch does not give its shaders what they need, or asks for too much.
     #[error("{place}: {cause}")]
     Dispatch { place: String, cause: String },
-    #[error("`{name}` is over the limit of {limit} primitives")]
-    TooManyPrimitives { name: String, limit: usize },
+    #[error(transparent)]
+    Malformed(#[from] spvray_job::Malformed),
     #[error("the run was cancelled")]
     Cancelled,
     #[error("cannot start threads: {0}")]

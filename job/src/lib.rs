@@ -1,38 +1,51 @@
-//! The plain data that spvray runs: a [`Job`], shaped like Vulkan's own objects.
+//! The plain data that spvray runs: a [`Job`], which is what Vulkan was told.
 //!
-//! Job files, AmberScript and the library all produce one; the interpreter and the Vulkan runner both consume it.
-//! Conveniences such as meshes, typed values and cameras are resolved to bytes before they get here. A job may describe
-//! a faulty scene, since finding faults is the product, but its ids are always in range.
+//! Job files, AmberScript and the library all produce one; the interpreter and the Vulkan runner both consume it, each
+//! as an [`Executor`] of its steps. Conveniences such as meshes, typed values and cameras are resolved to bytes before
+//! they get here. A job may describe a faulty program, since finding faults is the product. What it may not be is
+//! malformed, and [`Job::validate`] says what that means.
 
+mod buffer;
+pub mod build;
+mod descriptor;
+mod dispatch;
 mod expect;
 mod format;
-mod geometry;
 mod image;
 mod pipeline;
+mod resource;
 mod step;
 mod store;
+mod structure;
+mod validate;
 
+pub use buffer::*;
+pub use descriptor::*;
+pub use dispatch::*;
 pub use expect::*;
 pub use format::*;
-pub use geometry::*;
 pub use image::*;
 pub use pipeline::*;
+pub use resource::*;
+use spvray_module::spirv::ExecutionModel;
 pub use step::*;
 pub use store::*;
+pub use structure::*;
+pub use validate::Malformed;
 
 #[derive(Clone, Debug)]
 pub struct Job {
     pub shaders: Store<Shader>,
     pub pipelines: Store<Pipeline>,
-    pub tables: Store<Table>,
     pub buffers: Store<Buffer>,
+    pub aliases: Vec<Alias>,
     pub images: Store<Image>,
     pub samplers: Store<Sampler>,
-    pub bottom_levels: Store<BottomLevel>,
-    pub top_levels: Store<TopLevel>,
+    pub structures: Store<Structure>,
     pub steps: Vec<Step>,
     /// A power of two, up to 64.
     pub subgroup_size: u32,
+    pub table_limits: TableLimits,
     /// The kinds of finding that the job must get.
     pub expected_findings: Vec<String>,
 }
@@ -42,67 +55,43 @@ impl Default for Job {
         Self {
             shaders: Store::default(),
             pipelines: Store::default(),
-            tables: Store::default(),
             buffers: Store::default(),
+            aliases: Vec::new(),
             images: Store::default(),
             samplers: Store::default(),
-            bottom_levels: Store::default(),
-            top_levels: Store::default(),
+            structures: Store::default(),
             steps: Vec::new(),
             subgroup_size: 32,
+            table_limits: TableLimits::default(),
             expected_findings: Vec::new(),
         }
     }
 }
 
-/// Bytes that the host wrote.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Data {
-    pub bytes: Vec<u8>,
-    /// The offsets of the 64-bit device addresses among them, which a real device must replace with its own.
-    pub addresses: Vec<usize>,
-}
-
-impl From<Vec<u8>> for Data {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes, addresses: Vec::new() }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Buffer {
-    pub name: String,
-    pub data: Data,
-    /// Its device address, if it has one. No two buffers overlap.
-    pub address: Option<u64>,
-}
-
-/// Something with bytes that a shader may change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Resource {
-    Buffer(Handle<Buffer>),
-    Image(Handle<Image>),
-    Table(Handle<Table>),
-}
-
 impl Job {
-    /// The most bytes in one buffer, image or table.
+    /// The most bytes in one buffer or image.
     pub const MAX_RESOURCE_BYTES: usize = 1 << 31;
     /// The most invocations in one dispatch.
     pub const MAX_INVOCATIONS: u64 = 1 << 30;
+    /// An acceleration structure has fewer primitives or instances than this.
+    pub const MAX_PRIMITIVES: u64 = 1 << 28;
 
-    pub fn resources(&self) -> impl Iterator<Item = Resource> {
-        let (buffers, images) =
-            (self.buffers.handles().map(Resource::Buffer), self.images.handles().map(Resource::Image));
-        buffers.chain(images).chain(self.tables.handles().map(Resource::Table))
+    pub fn resources(&self) -> impl Iterator<Item = Resource> + use<> {
+        self.buffers.handles().map(Resource::Buffer).chain(self.images.handles().map(Resource::Image))
     }
 
     pub fn name_of(&self, resource: Resource) -> &str {
         match resource {
             Resource::Buffer(buffer) => &self.buffers[buffer].name,
             Resource::Image(image) => &self.images[image].name,
-            Resource::Table(table) => &self.tables[table].name,
         }
+    }
+
+    /// The name of the least alias that holds a part of a buffer, or else the buffer's.
+    pub fn name_of_part(&self, part: BufferRange) -> &str {
+        let holds = |it: BufferRange| it.buffer == part.buffer && it.offset <= part.offset && part.end() <= it.end();
+        let alias = self.aliases.iter().filter(|alias| holds(alias.range)).min_by_key(|alias| alias.range.size);
+        alias.map_or(&self.buffers[part.buffer].name, |alias| &alias.name)
     }
 
     /// A resource's contents before the first step.
@@ -110,11 +99,30 @@ impl Job {
         match resource {
             Resource::Buffer(buffer) => &self.buffers[buffer].data.bytes,
             Resource::Image(image) => &self.images[image].bytes,
-            Resource::Table(table) => &self.tables[table].data.bytes,
         }
     }
 
+    /// All the bytes of a resource.
+    pub fn whole(&self, resource: Resource) -> Span {
+        Span { resource, offset: 0, size: self.initial_bytes(resource).len() }
+    }
+
+    pub fn address_space(&self) -> AddressSpace {
+        AddressSpace::new(&self.buffers, &self.aliases)
+    }
+
+    /// The ray-generation shader of a pipeline whose group's handle a record starts with.
+    pub fn first_shader(&self, pipeline: Handle<Pipeline>, record: &[u8]) -> Option<Handle<Shader>> {
+        let group = self.pipelines[pipeline].groups().iter().find(|group| record.starts_with(&group.handle.0))?;
+        let GroupShaders::General(shader) = group.shaders else { return None };
+        (self.shaders[shader].entry.model == ExecutionModel::RayGenerationKHR).then_some(shader)
+    }
+
     pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
-        self.steps.iter().filter_map(|step| if let Step::Dispatch(dispatch) = step { Some(dispatch) } else { None })
+        self.steps.iter().filter_map(Step::dispatch)
+    }
+
+    pub fn builds(&self) -> impl Iterator<Item = &Build> {
+        self.steps.iter().flat_map(Step::builds)
     }
 }

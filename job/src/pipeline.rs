@@ -1,11 +1,11 @@
-//! Shaders, pipelines and shader binding tables.
+//! Shaders, their groups, and pipelines.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use spvray_module::{EntryPoint, Module};
 
-use crate::{Data, Handle};
+use crate::store::Handle;
 
 /// One entry point of a module, specialized.
 #[derive(Clone, Debug)]
@@ -48,9 +48,10 @@ pub mod pipeline_flags {
 pub struct Group {
     pub name: String,
     pub shaders: GroupShaders,
+    pub handle: GroupHandle,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupShaders {
     /// A ray-generation, miss or callable shader.
     General(Handle<Shader>),
@@ -69,6 +70,10 @@ impl GroupShaders {
 }
 
 impl Pipeline {
+    pub fn groups(&self) -> &[Group] {
+        if let Stages::RayTracing { groups, .. } = &self.stages { groups } else { &[] }
+    }
+
     /// Each of its shaders, once.
     pub fn shaders(&self) -> Vec<Handle<Shader>> {
         let mut shaders = match &self.stages {
@@ -81,57 +86,27 @@ impl Pipeline {
     }
 }
 
-/// One region of a shader binding table. Record `i` starts at `i * stride`, with a [`GroupHandle`] and then its data.
-#[derive(Clone, Debug)]
-pub struct Table {
-    pub name: String,
-    pub stride: u32,
-    pub data: Data,
-}
-
-impl Table {
-    /// Lays records out at the least legal stride. A record with no group gets the all-zero handle.
-    pub fn of_records(name: String, records: &[(Option<GroupHandle>, Data)]) -> Self {
-        let longest = records.iter().map(|(_, data)| data.bytes.len()).max().unwrap_or(0);
-        let stride = (GroupHandle::SIZE + longest).next_multiple_of(GroupHandle::SIZE);
-        let mut table = Data::default();
-        for (index, (handle, data)) in records.iter().enumerate() {
-            table.bytes.extend(handle.map_or([0; GroupHandle::SIZE], GroupHandle::to_bytes));
-            table.addresses.extend(data.addresses.iter().map(|offset| table.bytes.len() + offset));
-            table.bytes.extend(&data.bytes);
-            table.bytes.resize((index + 1) * stride, 0);
-        }
-        Self { name, stride: stride as u32, data: table }
-    }
-}
-
-/// What stands in a table where a driver would put its own opaque handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GroupHandle {
-    /// The pipeline's index in the job.
-    pub pipeline: u32,
-    pub group: u32,
-}
+/// The bytes that stand for a group in a table. Vulkan gives every device's the same size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GroupHandle(pub [u8; Self::SIZE]);
 
 impl GroupHandle {
     pub const SIZE: usize = 32;
-    const MARK: &[u8; 24] = b"spvray shader group hndl";
+    /// That of no group, all of whose shaders are unused.
+    pub const ZERO: Self = Self([0; Self::SIZE]);
 
-    pub fn new(pipeline: Handle<Pipeline>, group: usize) -> Self {
-        Self { pipeline: pipeline.index() as u32, group: group as u32 }
-    }
-
-    pub fn to_bytes(self) -> [u8; Self::SIZE] {
+    /// A handle for a group that no device has given one. It is like no other in its job.
+    pub fn invented(pipeline: usize, group: usize) -> Self {
         let mut bytes = [0; Self::SIZE];
-        bytes[..24].copy_from_slice(Self::MARK);
-        bytes[24..28].copy_from_slice(&self.pipeline.to_le_bytes());
-        bytes[28..].copy_from_slice(&self.group.to_le_bytes());
-        bytes
+        bytes[..24].copy_from_slice(b"spvray shader group hndl");
+        bytes[24..28].copy_from_slice(&(pipeline as u32).to_le_bytes());
+        bytes[28..].copy_from_slice(&(group as u32).to_le_bytes());
+        Self(bytes)
     }
 
-    /// The handle that `bytes` start with, if they do.
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (&[pipeline, group, ..], _) = bytes.strip_prefix(Self::MARK)?.as_chunks() else { return None };
-        Some(Self { pipeline: u32::from_le_bytes(pipeline), group: u32::from_le_bytes(group) })
+    /// The handle of each whole record in the bytes of a table. With a stride of 0 there is one.
+    pub fn of_records(bytes: &[u8], stride: u64) -> impl Iterator<Item = Self> {
+        let stride = usize::try_from(stride).ok().filter(|&stride| stride > 0).unwrap_or(usize::MAX);
+        bytes.windows(Self::SIZE).step_by(stride).filter_map(|record| record.try_into().ok().map(Self))
     }
 }

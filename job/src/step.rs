@@ -1,107 +1,92 @@
-//! What a job does, in order.
+//! What a job does, in order, and the one walker of that.
 
-use std::sync::Arc;
+use crate::buffer::Data;
+use crate::dispatch::Dispatch;
+use crate::expect::Expectation;
+use crate::resource::{Resource, Span};
+use crate::structure::{Build, Level, StructureCopy};
 
-use crate::{Buffer, Data, Expectation, Format, Handle, Image, Pipeline, Resource, Sampler, Table, TopLevel};
+/// A fill becomes writes of about this many bytes.
+const FILL_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Step {
     Dispatch(Dispatch),
-    /// The host overwrites part of a buffer, within its bounds.
+    /// One `vkCmdBuildAccelerationStructuresKHR`: builds of one level, none of which touches another's target.
+    Build(Vec<Build>),
+    CopyStructure(StructureCopy),
+    /// The host overwrites part of a resource, within its bounds.
     Write {
-        buffer: Handle<Buffer>,
+        resource: Resource,
         offset: usize,
         data: Data,
     },
-    /// Copies one resource over another of the same size.
+    /// Repeats some bytes over a span. The last time may be cut short.
+    Fill {
+        span: Span,
+        pattern: Vec<u8>,
+    },
+    /// The spans are of one size. If they overlap, all is read before any is written.
     Copy {
-        from: Resource,
-        to: Resource,
+        from: Span,
+        to: Span,
     },
     Expect(Expectation),
 }
 
-#[derive(Clone, Debug)]
-pub struct Dispatch {
-    /// Where it was asked for, such as `job.toml:12`.
-    pub place: String,
-    pub pipeline: Handle<Pipeline>,
-    /// Of the same kind as the pipeline.
-    pub launch: Launch,
-    pub bindings: Arc<Vec<Binding>>,
-    pub push_constants: Data,
-    /// Whether it runs the harness of a small test.
-    pub is_harness: bool,
+/// What takes steps: the engine, its replays, or a device. A new kind of work is a new method, which none can miss.
+pub trait Executor {
+    type Error;
+
+    fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Self::Error>;
+    fn build(&mut self, builds: &[Build]) -> Result<(), Self::Error>;
+    fn copy_structure(&mut self, copy: StructureCopy) -> Result<(), Self::Error>;
+    fn write(&mut self, to: Span, data: &Data) -> Result<(), Self::Error>;
+    fn copy(&mut self, from: Span, to: Span) -> Result<(), Self::Error>;
+    fn expect(&mut self, expectation: &Expectation) -> Result<(), Self::Error>;
 }
 
-#[derive(Clone, Debug)]
-pub enum Launch {
-    Rays {
-        tables: Tables,
-        size: [u32; 3],
-    },
-    Workgroups([u32; 3]),
-    /// One invocation for each cell of a grid. There is no rasteriser.
-    Fragments {
-        size: [u32; 2],
-        inputs: Vec<Varying>,
-        outputs: Vec<Varying>,
-    },
-}
+impl Step {
+    pub fn take<E: Executor>(&self, executor: &mut E) -> Result<(), E::Error> {
+        match self {
+            Self::Dispatch(dispatch) => executor.dispatch(dispatch),
+            Self::Build(builds) => executor.build(builds),
+            Self::CopyStructure(copy) => executor.copy_structure(*copy),
+            &Self::Write { resource, offset, ref data } => {
+                executor.write(Span { resource, offset, size: data.bytes.len() }, data)
+            }
+            Self::Fill { span, pattern } => {
+                let mut data = Data::from(pattern.repeat(span.size.min(FILL_BYTES).div_ceil(pattern.len())));
+                span.bytes().step_by(data.bytes.len().max(1)).try_for_each(|offset| {
+                    data.bytes.truncate(span.bytes().end - offset);
+                    executor.write(Span { offset, size: data.bytes.len(), ..*span }, &data)
+                })
+            }
+            Self::Copy { from, to } => executor.copy(*from, *to),
+            Self::Expect(expectation) => executor.expect(expectation),
+        }
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Tables {
-    pub raygen: Handle<Table>,
-    pub miss: Option<Handle<Table>>,
-    pub hit: Option<Handle<Table>>,
-    pub callable: Option<Handle<Table>>,
-}
+    /// The steps that carry out builds of distinct structures: the bottom levels, and then the top levels.
+    pub fn building(builds: Vec<Build>) -> impl Iterator<Item = Self> {
+        let (bottom, top): (Vec<_>, Vec<_>) = builds.into_iter().partition(|it| it.inputs.level() == Level::Bottom);
+        [bottom, top].into_iter().filter(|builds| !builds.is_empty()).map(Self::Build)
+    }
 
-/// A fragment input or output: a buffer with one value for each invocation, in word packing, row after row.
-#[derive(Clone, Copy, Debug)]
-pub struct Varying {
-    pub location: u32,
-    pub buffer: Handle<Buffer>,
-}
+    pub fn dispatch(&self) -> Option<&Dispatch> {
+        if let Self::Dispatch(dispatch) = self { Some(dispatch) } else { None }
+    }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Binding {
-    pub set: u32,
-    pub binding: u32,
-    /// One, or the elements of an array.
-    pub descriptors: Vec<Descriptor>,
-}
+    pub fn builds(&self) -> &[Build] {
+        if let Self::Build(builds) = self { builds } else { &[] }
+    }
 
-/// Whether a resource is uniform, sampled or storage is for the shader's declaration to say.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Descriptor {
-    Buffer(BufferRange),
-    TexelBuffer(BufferRange, Format),
-    /// A view of the mip levels from `base_level` on; with a sampler, a combined image sampler.
-    Image {
-        image: Handle<Image>,
-        base_level: u32,
-        sampler: Option<Handle<Sampler>>,
-    },
-    Sampler(Handle<Sampler>),
-    /// `None` is a null descriptor, which every ray misses.
-    TopLevel(Option<Handle<TopLevel>>),
-}
-
-/// A part of a buffer, within its bounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BufferRange {
-    pub buffer: Handle<Buffer>,
-    pub offset: usize,
-    pub size: usize,
-}
-
-impl Descriptor {
-    pub fn resource(&self) -> Option<Resource> {
+    /// The bytes that it changes, other than by running shaders.
+    pub fn target(&self) -> Option<Span> {
         match *self {
-            Self::Buffer(range) | Self::TexelBuffer(range, _) => Some(Resource::Buffer(range.buffer)),
-            Self::Image { image, .. } => Some(Resource::Image(image)),
-            Self::Sampler(_) | Self::TopLevel(_) => None,
+            Self::Write { resource, offset, ref data } => Some(Span { resource, offset, size: data.bytes.len() }),
+            Self::Fill { span, .. } | Self::Copy { to: span, .. } => Some(span),
+            Self::Dispatch(_) | Self::Build(_) | Self::CopyStructure(_) | Self::Expect(_) => None,
         }
     }
 }

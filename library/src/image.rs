@@ -36,14 +36,15 @@ impl<'a> Image<'a> {
     #[track_caller]
     pub fn texel(self, x: u32, y: u32) -> [f32; 4] {
         assert!(x < self.width() && y < self.height(), "the texel {x},{y} is outside {self:?}");
-        let index = y as usize * self.width() as usize + x as usize;
-        self.decode(&self.bytes[index * self.description.format.texel_size()..])
+        self.decode([x, y, 0])
     }
 
     /// Every texel: row after row, and then layer after layer or slice after slice.
     pub fn texels(self) -> impl ExactSizeIterator<Item = [f32; 4]> + 'a {
-        let first_level = &self.bytes[..self.description.level_offset(1)];
-        first_level.chunks_exact(self.description.format.texel_size()).map(move |texel| self.decode(texel))
+        let [width, height, depth] = self.description.extent.map(|side| side as usize);
+        let position = move |index: usize| [index % width, index / width % height, index / width / height];
+        let count = width * height * depth * self.description.layers as usize;
+        (0..count).map(move |index| self.decode(position(index).map(|at| at as u32)))
     }
 
     /// Writes the first layer as a `.png` or an `.exr` file, and makes the folders that lead to it.
@@ -57,9 +58,9 @@ impl<'a> Image<'a> {
         file.and_then(|file| write_files(&[(path.into(), file)])).map_err(Error::of_files)
     }
 
-    fn decode(self, bytes: &[u8]) -> [f32; 4] {
-        let format = self.description.format;
-        format.decode(&bytes[..format.texel_size()]).map(|bits| format.component().decode(bits.into()).to_f64() as f32)
+    fn decode(self, position: [u32; 3]) -> [f32; 4] {
+        let component = self.description.format.component();
+        self.description.texel(self.bytes, position).map(|bits| component.decode(bits.into()).to_f64() as f32)
     }
 }
 

@@ -1,10 +1,9 @@
 //! A job that has been read, and its resources by name.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use spvray_job::{Buffer, Handle, Job, Resource};
+use spvray_job::{Job, Resource, Span};
 use spvray_module::Shape;
 use spvray_scenes::job_file::TypedJob;
 use spvray_scenes::suggest;
@@ -15,38 +14,47 @@ use crate::view::{Memory, View};
 
 pub struct Loaded {
     pub job: Arc<Job>,
-    shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
+    named: Vec<Named>,
+}
+
+/// A buffer, an alias or an image.
+struct Named {
+    name: String,
+    span: Span,
+    shape: Option<Arc<Shape>>,
 }
 
 impl Loaded {
-    pub fn new(typed: TypedJob) -> Self {
-        Self { job: typed.job.into(), shapes: typed.buffer_shapes }
+    pub fn new(TypedJob { job, buffer_shapes, alias_shapes, .. }: TypedJob) -> Self {
+        let whole = job.resources().map(|resource| Named {
+            name: job.name_of(resource).into(),
+            span: job.whole(resource),
+            shape: if let Resource::Buffer(buffer) = resource { buffer_shapes.get(&buffer).cloned() } else { None },
+        });
+        let aliases = job.aliases.iter().zip(alias_shapes);
+        let aliases = aliases.map(|(alias, shape)| Named { name: alias.name.clone(), span: alias.range.into(), shape });
+        Self { named: whole.chain(aliases).collect(), job: job.into() }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.job.resources().map(|resource| self.job.name_of(resource))
+        self.named.iter().map(|it| &*it.name)
     }
 
-    pub fn resource(&self, name: &str) -> Result<Resource> {
-        self.find("buffer, image or table", name, |_| true)
-    }
-
-    pub fn size(&self, resource: Resource) -> usize {
-        self.job.initial_bytes(resource).len()
+    pub fn span(&self, name: &str) -> Result<Span> {
+        Ok(self.find("buffer, image or table", name, |_| true)?.span)
     }
 
     /// The buffer that a key starts with, and its layout.
-    pub fn buffer(&self, key: &str) -> Result<(Resource, &Shape)> {
+    pub fn buffer(&self, key: &str) -> Result<(Span, &Shape)> {
         let name = key.split(['.', '[']).next().unwrap_or(key);
-        let resource = self.find("buffer", name, |it| matches!(it, Resource::Buffer(_)))?;
-        let shape = self.shapes.iter().find(|(buffer, _)| Resource::Buffer(**buffer) == resource);
+        let buffer = self.find("buffer", name, |it| matches!(it.span.resource, Resource::Buffer(_)))?;
         let untyped = || Error::input(format!("`{name}` has no layout: give it a `type`, or use its bytes"));
-        Ok((resource, shape.ok_or_else(untyped)?.1))
+        Ok((buffer.span, buffer.shape.as_ref().ok_or_else(untyped)?))
     }
 
     pub fn get<'a, T: DeserializeOwned>(&self, key: &str, bytes: impl FnOnce(Resource) -> &'a [u8]) -> Result<T> {
-        let (resource, shape) = self.buffer(key)?;
-        View::new(shape, &Memory::new(bytes(resource))).read(key, 1)
+        let (span, shape) = self.buffer(key)?;
+        View::new(shape, &Memory::new(&bytes(span.resource)[span.bytes()])).read(key, 1)
     }
 
     pub fn image<'a>(&'a self, name: &str, bytes: impl FnOnce(Resource) -> &'a [u8]) -> Result<Image<'a>> {
@@ -56,10 +64,9 @@ impl Loaded {
         Ok(Image { description: &images[image], bytes: bytes(Resource::Image(image)) })
     }
 
-    fn find(&self, what: &str, name: &str, suits: impl Fn(&Resource) -> bool) -> Result<Resource> {
-        let job = &self.job;
-        let unknown =
-            || Error::input(suggest::unknown(what, name, job.resources().filter(&suits).map(|it| job.name_of(it))));
-        job.resources().filter(&suits).find(|&resource| job.name_of(resource) == name).ok_or_else(unknown)
+    fn find(&self, what: &str, name: &str, suits: impl Fn(&&Named) -> bool) -> Result<&Named> {
+        let candidates = || self.named.iter().filter(&suits);
+        let unknown = || Error::input(suggest::unknown(what, name, candidates().map(|it| &it.name)));
+        candidates().find(|it| it.name == name).ok_or_else(unknown)
     }
 }

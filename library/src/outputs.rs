@@ -46,7 +46,8 @@ impl Outputs {
 
     /// The bytes of a buffer, an image or a binding table.
     pub fn bytes(&self, name: &str) -> Result<&[u8]> {
-        Ok(&self.bytes[&self.loaded.resource(name)?])
+        let span = self.loaded.span(name)?;
+        Ok(&self.bytes[&span.resource][span.bytes()])
     }
 
     /// The findings that the job lists, and got.

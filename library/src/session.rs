@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spvray_interp::{Machine, Region};
-use spvray_job::Resource;
+use spvray_job::{Resource, Span};
 use spvray_report::run::invocation_count;
 use spvray_scenes::value::{FrameCounter, Leaf, Misfit, visit};
 
@@ -23,9 +23,10 @@ use crate::run::Run;
 use crate::value::to_value;
 use crate::view::{Memory, View};
 
-/// A job that has been read, compiled and built, and the memory of its resources. It needs its files no more.
+/// A job that has been read and compiled, and the memory of its resources. It needs its files no more.
 ///
-/// Each run takes the job's steps from the first, on the memory that earlier runs and writes left.
+/// Each run takes the job's steps from the first, on the memory that earlier runs and writes left. An acceleration
+/// structure is built anew only if its inputs have changed.
 pub struct Session {
     loaded: Loaded,
     machine: Machine,
@@ -48,7 +49,7 @@ impl Job {
         Outputs::new(session.loaded, &session.machine, run)
     }
 
-    /// Reads, compiles and builds the job, and runs nothing yet.
+    /// Reads and compiles the job, and runs nothing yet.
     ///
     /// # Errors
     /// For bad input.
@@ -111,7 +112,7 @@ impl Session {
 
     /// A copy of the bytes of a buffer, an image or a binding table.
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.machine.read(self.loaded.resource(name)?))
+        Ok(self.machine.read_part(self.loaded.span(name)?))
     }
 
     /// Reads a buffer or a part of one, as [`Outputs::get`] does.
@@ -129,14 +130,13 @@ impl Session {
     /// # Errors
     /// If they do not lie within it. Nothing is written then.
     pub fn write(&mut self, name: &str, offset: usize, bytes: &[u8]) -> Result<()> {
-        let resource = self.loaded.resource(name)?;
-        let (count, size) = (bytes.len(), self.loaded.size(resource));
+        let (Span { resource, offset: start, size }, count) = (self.loaded.span(name)?, bytes.len());
         if offset.checked_add(count).is_none_or(|end| end > size) {
             let cause = format!("cannot write {count} bytes at offset {offset} of `{name}`, which has {size}");
             return Err(Error::input(cause));
         }
         self.forget_copies();
-        self.machine.write(resource, offset, bytes);
+        self.machine.write(resource, start + offset, bytes);
         Ok(())
     }
 
@@ -146,8 +146,7 @@ impl Session {
     /// If the key or the value does not fit. Nothing is written then.
     pub fn set(&mut self, key: &str, value: impl Serialize) -> Result<()> {
         let refusal = |cause: String| Error::input(format!("cannot set `{key}`: {cause}"));
-        let (resource, shape) = self.loaded.buffer(key)?;
-        let size = self.loaded.size(resource);
+        let (Span { resource, offset: first, size }, shape) = self.loaded.buffer(key)?;
         let memory = Memory::unread(size);
         let View { shape, offset: start, .. } = View::new(shape, &memory).find(key, 1).map_err(refusal)?;
 
@@ -161,7 +160,7 @@ impl Session {
             if start + offset + width > size {
                 return Err(Misfit::new(format!("it lies past the buffer's {size} bytes")));
             }
-            scalars.push((start + offset, width, bits));
+            scalars.push((first + start + offset, width, bits));
             Ok(())
         });
         visited.map_err(|misfit| refusal(misfit.to_string()))?;

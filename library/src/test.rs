@@ -154,7 +154,8 @@ impl Shared {
         let test = typed.small_tests.pop().expect("the last step is a small test");
         let steps = &mut typed.job.steps;
         let dispatch = steps.iter().rposition(|step| matches!(step, spvray_job::Step::Dispatch(_)));
-        steps.drain(..dispatch.expect("a small test has a dispatch"));
+        let builds = spvray_job::Step::building(std::mem::take(&mut typed.first_builds));
+        steps.splice(..dispatch.expect("a small test has a dispatch"), builds);
         typed.job.expected_findings.clear();
 
         let size = test.interface.results_size();

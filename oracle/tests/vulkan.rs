@@ -6,7 +6,7 @@ mod vulkan;
 use std::path::Path;
 use std::time::Duration;
 
-use spvray_job::{Data, GroupHandle, Job, Resource, Step, Table};
+use spvray_job::{Data, GroupHandle, Job, Launch, Level, Pointer, Resource, Step};
 use spvray_oracle::vulkan::{Device, Error, Outcome, RunOptions};
 use spvray_scenes::amber;
 
@@ -51,19 +51,27 @@ fn addresses_and_handles_are_translated_both_ways() {
         bytes: values.iter().flat_map(|value| value.to_le_bytes()).collect(),
         addresses: (0..values.len()).map(|index| 8 * index).collect(),
     };
-    let (world, starts) = (job.top_levels.handles().next().unwrap(), job.tables.handles().next().unwrap());
-    let (numbers, links) = (job.buffers.first().unwrap().address.unwrap(), job.buffers.handles().last().unwrap());
-    job.top_levels[world].address = Some(0x7700);
-    let group = GroupHandle::from_bytes(&job.tables[starts].data.bytes);
-    job.tables[starts] = Table::of_records("starts".into(), &[(group, pointers(&[numbers + 4]))]);
-    let Step::Dispatch(dispatch) = &mut job.steps[0] else { panic!("the script starts with RUN") };
+    let buffer = |name: &str| job.buffers.handles().find(|&it| job.buffers[it].name == name).unwrap();
+    let (starts, links) = (buffer("starts"), buffer("links"));
+    let world = job.structures.handles().find(|&it| job.structures[it].level == Level::Top).unwrap();
+    let numbers = job.buffers.first().unwrap().address.unwrap();
+    job.structures[world].address = Some(0x7700);
+    let record = &mut job.buffers[starts].data;
+    record.bytes.truncate(GroupHandle::SIZE);
+    record.bytes.extend(pointers(&[numbers + 4, 0, 0, 0]).bytes);
+    record.addresses = vec![GroupHandle::SIZE];
+    let first = job.steps.iter().position(|step| step.dispatch().is_some()).unwrap();
+    let Step::Dispatch(dispatch) = &mut job.steps[first] else { unreachable!() };
+    let Launch::Rays { tables, .. } = &mut dispatch.launch else { panic!("the script traces rays") };
+    tables.raygen =
+        Some(spvray_job::Table { start: Pointer::Buffer { buffer: starts, offset: 0 }, stride: 64, size: 64 });
     dispatch.push_constants = pointers(&[numbers]);
     let linked = pointers(&[numbers + 8, 0x7700]);
-    job.steps.insert(0, Step::Write { buffer: links, offset: 0, data: linked.clone() });
+    job.steps.insert(0, Step::Write { resource: Resource::Buffer(links), offset: 0, data: linked.clone() });
 
     let Some(outcome) = run_and_pass(&job) else { return };
     assert_eq!(outcome.bytes[&Resource::Buffer(links)], linked.bytes);
-    assert_eq!(outcome.bytes[&Resource::Table(starts)], job.tables[starts].data.bytes);
+    assert_eq!(outcome.bytes[&Resource::Buffer(starts)], job.buffers[starts].data.bytes);
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub fn file_stem(name: &str) -> String {
 
 /// Writes all the files under temporary names, and only then renames them. So a run that is interrupted, or finds the
 /// disk full, leaves each earlier file whole.
-pub fn write_files(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+pub fn write_files(files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<()> {
     let stage = |path: &Path, bytes: &[u8]| {
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
@@ -33,7 +33,7 @@ pub fn write_files(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
     let refusal = |path: &Path, error: std::io::Error| Error::in_file(path, format!("cannot be written: {error}"));
     let staged: Vec<_> = files
         .iter()
-        .map(|(path, bytes)| stage(path, bytes).map_err(|error| refusal(path, error)))
+        .map(|(path, bytes)| stage(path, bytes.as_ref()).map_err(|error| refusal(path, error)))
         .collect::<Result<_>>()?;
     staged
         .into_iter()

@@ -34,7 +34,7 @@ pub struct Run<'a> {
     expectations: usize,
     failures: Vec<String>,
     printed: Vec<Printed<'a>>,
-    warnings: &'a BTreeSet<&'static str>,
+    warnings: &'a BTreeSet<String>,
 }
 
 #[derive(Serialize)]

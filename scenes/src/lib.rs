@@ -15,8 +15,8 @@ pub mod pictures;
 mod shader;
 pub mod starter;
 pub mod suggest;
+mod tables;
 pub mod value;
-mod words;
 
 use std::path::Path;
 

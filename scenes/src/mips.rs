@@ -3,11 +3,6 @@
 use spvray_job::Image;
 use spvray_module::Scalar;
 
-/// The number of levels down to a single texel.
-pub fn full_count(extent: [u32; 3]) -> u32 {
-    extent.into_iter().fold(1, u32::max).ilog2() + 1
-}
-
 /// Appends the levels that `image` lacks, given the bytes of its first.
 ///
 /// A texel is the mean of those it covers in the level above, weighted by how much of each it covers, and taken in linear

@@ -109,7 +109,7 @@ fn convert(pixels: DynamicImage, color: ColorType, format: Option<Format>) -> Re
 
 /// The format whose bytes an 8-bit file holds, for an image of `format`.
 pub fn png_format(format: Format) -> Format {
-    match format.to_string().split('_').nth(1) {
+    match format.decompressed().to_string().split('_').nth(1) {
         Some("UNORM") => Format::R8G8B8A8_UNORM,
         Some("SNORM") => Format::R8G8B8A8_SNORM,
         Some("UINT") => Format::R8G8B8A8_UINT,
@@ -118,11 +118,17 @@ pub fn png_format(format: Format) -> Format {
     }
 }
 
-fn texels<'b>(image: &Image, bytes: &'b [u8]) -> Result<impl Iterator<Item = [u32; 4]> + use<'b>> {
-    let (format, [width, height, _]) = (image.format, image.extent);
-    let size = (width as usize * height as usize).saturating_mul(format.texel_size());
-    let short = || Error::new(format!("the image `{}` takes {size} bytes, but there are {}", image.name, bytes.len()));
-    Ok(bytes.get(..size).ok_or_else(short)?.chunks(format.texel_size()).map(move |texel| format.decode(texel)))
+fn texels<'a>(image: &'a Image, bytes: &'a [u8]) -> Result<impl Iterator<Item = [u32; 4]>> {
+    let ([width, height, _], [columns, rows, _]) = (image.extent, image.format.blocks(image.extent));
+    let size = (columns as usize * rows as usize).saturating_mul(image.format.texel_size());
+    if bytes.len() < size {
+        return Err(Error::new(format!(
+            "the image `{}` takes {size} bytes, but there are {}",
+            image.name,
+            bytes.len()
+        )));
+    }
+    Ok((0..height).flat_map(move |y| (0..width).map(move |x| image.texel(bytes, [x, y, 0]))))
 }
 
 fn write(pixels: &DynamicImage, format: ImageFormat) -> Result<Vec<u8>> {

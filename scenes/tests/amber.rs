@@ -81,14 +81,11 @@ fn geometry_reads_integers_and_both_forms_of_flags() {
         END
         PIPELINE raytracing p\nEND",
     );
-    let Geometry { primitives: Primitives::Boxes(boxes), opaque: true, .. } =
-        &job.bottom_levels.first().unwrap().geometries[0]
-    else {
-        panic!("expected opaque boxes")
-    };
-    assert_eq!(boxes.bytes, Strided::of_floats(&[[0.0, 0.0, 0.0, 1.0, 2.0, 3.0]]).bytes);
+    let inputs: Vec<_> = job.builds().map(|build| &*build.inputs).collect();
+    let [Inputs::Geometries(geometries), Inputs::Instances(instances)] = inputs[..] else { panic!("{inputs:?}") };
+    assert_eq!(geometries, &[Geometry::of_boxes(&[[0.0, 0.0, 0.0, 1.0, 2.0, 3.0]])]);
     let summary = |it: &Instance| (it.custom_index, it.mask, it.sbt_offset, it.flags, it.transform[2][3]);
-    let instances: Vec<_> = job.top_levels.first().unwrap().instances.iter().map(summary).collect();
+    let instances: Vec<_> = instances.iter().map(summary).collect();
     assert_eq!(instances, [(16, 3, 2, 5, 7.0), (0, 255, 0, 0, 0.0)]);
     assert!(matches!(job.pipelines.first().unwrap().stages, Stages::RayTracing { max_recursion_depth: 1, .. }));
 }

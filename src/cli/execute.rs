@@ -49,15 +49,15 @@ fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<(R
         Ok(())
     };
     let mut ran = device.run(job, &options, progress).map_err(Error::new)?;
-    let stats = |((dispatch, &seconds), &invocations): ((&spvray_job::Dispatch, &f64), &u64)| DispatchStats {
+    let stats = |((dispatch, &seconds), &size): ((&spvray_job::Dispatch, &f64), &[u32; 3])| DispatchStats {
         pipeline: job.pipelines[dispatch.pipeline].name.clone(),
         seconds,
-        invocations,
+        invocations: machine.invocations_of(dispatch, size),
         rays: 0,
     };
     let outcome = Outcome {
         build_seconds: 0.0,
-        dispatches: job.dispatches().zip(&ran.seconds).zip(machine.invocation_counts()).map(stats).collect(),
+        dispatches: job.dispatches().zip(&ran.seconds).zip(&ran.sizes).map(stats).collect(),
         expectations: job.steps.iter().filter(|step| matches!(step, Step::Expect(_))).count(),
         failures: ran.failures,
         ..machine.outcome()

@@ -8,6 +8,7 @@ mod debugger;
 mod execute;
 mod explain;
 mod flags;
+mod freeze;
 mod init;
 mod inspect;
 mod output;
@@ -60,6 +61,8 @@ enum Command {
     Dap(dap::Arguments),
     /// Write a job file that runs, from the shaders' own interfaces
     Init(init::Arguments),
+    /// Write a job with its modules and data, so that it runs anywhere with no compiler
+    Freeze(freeze::Arguments),
     /// Print the JSON Schema of job files
     Schema,
     /// Print completions for a shell
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Debug(arguments) => debug::main(&arguments, json),
         Command::Dap(arguments) => dap::main(&arguments, json),
         Command::Init(arguments) => init::main(&arguments, json),
+        Command::Freeze(arguments) => freeze::main(&arguments, json),
         Command::Schema => Ok(schema::main()),
         Command::Completions(arguments) => completions::main(&arguments, json),
     };

@@ -237,7 +237,7 @@ fn values_are_limited() {
 fn a_bottom_level_is_refused_before_it_is_built() {
     let geometry = "{ boxes = { buffer = 'v', stride = 1, count = 1048576 } },";
     let rest = format!("buffers.v.size = 1048600\nmeshes.m.geometries = [{}]", geometry.repeat(256));
-    run_job(&rest).exits(2).says("268435456");
+    run_job(&rest).exits(2).says("8589934592");
 }
 
 #[test]

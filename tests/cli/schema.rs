@@ -43,7 +43,7 @@ fn the_schema_has_the_keys_of_each_table() {
             accepted(&format!("{table}.{UNKNOWN}"), json!(1), |job| job)
         );
     }
-    for kind in ["dispatch", "call", "invoke", "trace", "expect", "write", "copy"] {
+    for kind in ["dispatch", "call", "invoke", "trace", "expect", "write", "fill", "copy", "build", "update"] {
         let with_step = |job: spvray::Job| job.set(&format!("steps[].{kind}"), "any");
         assert_eq!(keys(&schema["definitions"][kind]), accepted(&format!("steps[-1].{UNKNOWN}"), json!(1), with_step));
     }

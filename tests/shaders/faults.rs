@@ -8,7 +8,7 @@ const BUDGET: &str = "--step-budget=1000000";
 
 macro_rules! topics {
     ($($topic:ident),*) => {
-        const TOPICS: &[&str] = &[$(stringify!($topic)),*];
+        pub const TOPICS: &[&str] = &[$(stringify!($topic)),*];
 
         $(#[test]
         fn $topic() {
@@ -17,7 +17,7 @@ macro_rules! topics {
     };
 }
 
-topics!(values, interfaces, rays, queries, memory, races, scenes);
+topics!(values, interfaces, rays, queries, memory, races, scenes, builds, hosts);
 
 fn check(topic: &str) {
     let cases = cases::read(&format!("faults/{topic}.cases"));

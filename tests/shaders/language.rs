@@ -9,6 +9,8 @@ use crate::vulkan::has_vulkan;
 
 macro_rules! topics {
     ($($topic:ident),*) => {
+        pub const TOPICS: &[&str] = &[$(stringify!($topic)),*];
+
         $(#[test]
         fn $topic() {
             check(stringify!($topic));
@@ -16,7 +18,7 @@ macro_rules! topics {
     };
 }
 
-topics!(numbers, memory, subgroups, images, rays);
+topics!(numbers, memory, subgroups, images, rays, builds, hosts);
 
 fn check(topic: &str) {
     let cases = cases::read(&format!("language/{topic}.cases"));
@@ -54,6 +56,22 @@ fn compare(jobs: &Jobs, case: &Case) {
         .filter(|(_, (a, b))| (*a - *b).abs().total_cmp(&FILTERING_ERROR).is_gt())
         .collect();
     assert!(differing.is_empty(), "{}: {differing:?}", case.title);
+}
+
+#[test]
+fn a_device_that_builds_and_binds_as_we_do_is_judged_to_agree() {
+    if !has_vulkan() {
+        return;
+    }
+    for topic in ["builds", "hosts"] {
+        let mut cases = cases::read(&format!("language/{topic}.cases"));
+        cases.retain(|case| case.label == "checks");
+        let jobs = Jobs::write(&cases, Form::Legal);
+        for case in &cases {
+            let (status, text) = jobs.spvray(&["compare", &format!("{}/job.toml", case.name), "--device=vulkan"]);
+            assert_eq!(status, 0, "{}: {text}", case.title);
+        }
+    }
 }
 
 #[test]

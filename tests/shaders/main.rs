@@ -3,6 +3,7 @@
 
 mod cases;
 mod faults;
+mod frozen;
 mod inspect;
 mod language;
 mod support;

@@ -1,5 +1,6 @@
 //! Bytes that shaders share. They are relaxed atomics, so a shader's data race is never a Rust data race.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -38,9 +39,15 @@ impl Cells {
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
-        let words: Vec<_> = self.words.iter().map(|word| word.load(Relaxed).to_le_bytes()).collect();
-        let mut bytes = words.into_flattened();
-        bytes.truncate(self.len);
+        self.bytes(0..self.len)
+    }
+
+    /// A copy of some bytes, which must be in range.
+    pub fn bytes(&self, range: Range<usize>) -> Vec<u8> {
+        let words = &self.words[range.start / 4..range.end.div_ceil(4)];
+        let mut bytes = Vec::from_iter(words.iter().map(|word| word.load(Relaxed).to_le_bytes())).into_flattened();
+        bytes.drain(..range.start % 4);
+        bytes.truncate(range.len());
         bytes
     }
 
@@ -104,3 +111,23 @@ impl<'a> Window<'a> {
 
 /// A byte offset in a resource.
 pub type Place = (Resource, usize);
+
+/// Where a window is: the bytes of some memory that a pointer can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub owner: Owner,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn size(self) -> usize {
+        self.end - self.start
+    }
+}
+
+impl From<Window<'_>> for Span {
+    fn from(Window { owner, start, size, .. }: Window) -> Self {
+        Self { owner, start, end: start + size }
+    }
+}

@@ -1,21 +1,21 @@
 //! One dispatch, bound: what all its waves share. Making one checks that the shaders get what they need.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Mutex;
 
 use spirv::ExecutionModel;
 use spvray_accel::ray_flags;
 use spvray_job::{
-    self as job, Descriptor, Dispatch, Group, GroupHandle, GroupShaders, Handle, Job, Pipeline, Resource, Shader,
-    Stages, Table, pipeline_flags,
+    self as job, BufferRange, Descriptor, Dispatch, Group, GroupShaders, Handle, Job, Level, Pipeline, Resource,
+    Shader, Stages, pipeline_flags,
 };
 use spvray_module::{DescriptorKind, Variable};
 
-use super::cells::{Cells, Owner, Window};
+use super::cells::{Cells, Owner};
 use super::grid::Grid;
 use super::memory::Memory;
 use super::prepared::Prepared;
+use super::table::{Handles, RecordHandle, Records, TableKind};
 use crate::code::descriptor;
 use crate::code::ir::{Effect, Space};
 use crate::lower::support::stage_name;
@@ -25,6 +25,12 @@ pub struct Launch<'a> {
     pub prepared: &'a Prepared,
     pub memory: &'a Memory,
     pub dispatch: &'a Dispatch,
+    /// The dispatch's launch, with any indirect command read.
+    pub direct: job::Launch,
+    /// Why it cannot start, if so. Its grid is empty then.
+    pub skipped: Option<Skipped>,
+    /// How many it asks for, even if it is skipped.
+    pub invocations: u64,
     /// Its place among the job's dispatches.
     pub number: usize,
     pub pipeline: &'a Pipeline,
@@ -34,7 +40,7 @@ pub struct Launch<'a> {
     /// The shader that each invocation starts in.
     pub entry: Handle<Shader>,
     pub grid: Grid,
-    /// The descriptors of each slot.
+    /// The descriptors of each slot, with their dynamic offsets applied.
     pub slots: Vec<Vec<Descriptor>>,
     pub push_constants: Cells,
     /// By [`TableKind`].
@@ -44,67 +50,23 @@ pub struct Launch<'a> {
     pub wide_atomics: Mutex<()>,
 }
 
-/// A region of the shader binding table.
+/// What keeps a launch from starting. All of it lies in memory, where a step or a shader may have put it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum TableKind {
-    RayGeneration,
-    Miss,
-    Hit,
-    Callable,
-}
-
-pub struct Records<'a> {
-    pub table: &'a Table,
-    pub window: Window<'a>,
-    /// With a stride of 0 there is one, which every index reaches.
-    pub all: Vec<RecordHandle>,
-}
-
-/// What a record starts with.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum RecordHandle {
-    /// The all-zero handle, whose shaders are all unused.
-    Zero,
-    Group(usize),
-    /// Bytes that are no handle of this pipeline.
-    Foreign,
-}
-
-/// A hit record's index is `instance_offset + geometry * stride + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
-    pub instance_offset: u32,
-    pub geometry: u32,
-    pub stride: u32,
-    pub offset: u32,
-}
-
-impl Terms {
-    pub fn index(self) -> u32 {
-        self.geometry.saturating_mul(self.stride).saturating_add(self.instance_offset + self.offset)
-    }
-}
-
-impl<'a> Records<'a> {
-    fn new(job: &'a Job, memory: &'a Memory, handle: Handle<Table>, pipeline: Handle<Pipeline>, groups: usize) -> Self {
-        let (table, window) = (&job.tables[handle], memory.window(Resource::Table(handle)));
-        let record = |bytes: &[u8]| match GroupHandle::from_bytes(bytes) {
-            Some(handle) if handle.pipeline as usize == pipeline.index() && (handle.group as usize) < groups => {
-                RecordHandle::Group(handle.group as usize)
-            }
-            _ if bytes.iter().all(|&byte| byte == 0) => RecordHandle::Zero,
-            _ => RecordHandle::Foreign,
-        };
-        let stride = if table.stride == 0 { usize::MAX } else { table.stride as usize };
-        Self { table, window, all: table.data.bytes.windows(GroupHandle::SIZE).step_by(stride).map(record).collect() }
-    }
-
-    /// Where a record's data is in the table.
-    pub fn data(&self, index: usize) -> Range<usize> {
-        let stride = if self.table.stride == 0 { self.window.size } else { self.table.stride as usize };
-        let start = index * stride + GroupHandle::SIZE;
-        start..((index + 1) * stride).min(self.window.size).max(start)
-    }
+pub enum Skipped {
+    MisalignedCommand {
+        address: u64,
+    },
+    /// Its buffer has only `available` bytes from there.
+    ShortCommand {
+        address: u64,
+        needed: usize,
+        available: Option<BufferRange>,
+    },
+    TooLarge {
+        size: [u32; 3],
+    },
+    /// The first record is missing, or holds this instead of a ray-generation shader.
+    FirstRecord(Option<RecordHandle>),
 }
 
 impl<'a> Launch<'a> {
@@ -113,33 +75,38 @@ impl<'a> Launch<'a> {
         let (job, pipeline) = (&prepared.job, &prepared.job.pipelines[dispatch.pipeline]);
         let (groups, max_recursion_depth, pipeline_flags) = match &pipeline.stages {
             Stages::RayTracing { groups, max_recursion_depth, flags } => (&groups[..], *max_recursion_depth, *flags),
-            _ => (&[][..], 0, 0),
+            Stages::Compute(_) | Stages::Fragment(_) => (&[][..], 0, 0),
         };
-        let tables = match dispatch.launch {
-            job::Launch::Rays { tables, .. } => [Some(tables.raygen), tables.miss, tables.hit, tables.callable],
-            _ => [None; 4],
-        };
-        let tables = tables.map(|table| Some(Records::new(job, memory, table?, dispatch.pipeline, groups.len())));
-        let entry = entry_shader(job, pipeline, &tables[0]).map_err(refuse)?;
-        let mut slots = vec![Vec::new(); prepared.slots.count()];
-        slots[descriptor::SCENES] = job.top_levels.handles().map(|top| Descriptor::TopLevel(Some(top))).collect();
-        for binding in dispatch.bindings.iter() {
-            if let Some(slot) = prepared.slots.find(binding.set, binding.binding) {
-                slots[slot] = binding.descriptors.iter().copied().take(descriptor::LAST_ELEMENT as usize).collect();
+        let command = read_command(memory, &dispatch.launch);
+        let direct = dispatch.launch.direct(command.as_deref().unwrap_or_default());
+        let handles = Handles::new(groups);
+        let tables = direct.tables().map(|table| Records::new(job, memory, table?, &handles));
+        let first_record = tables[0].as_ref().and_then(|records| records.all.first().copied());
+        let (entry, has_start) = entry_shader(job, pipeline, first_record).map_err(refuse)?;
+        let grid = match grid(prepared, &direct, entry) {
+            Err(Skipped::TooLarge { size }) if dispatch.launch.command().is_none() => {
+                let limit = Job::MAX_INVOCATIONS;
+                return Err(refuse(format!("a launch of {size:?} is over the limit of {limit} invocations")));
             }
-        }
+            grid => grid,
+        };
+        let no_start = (!has_start).then_some(Skipped::FirstRecord(first_record));
+        let skipped = command.err().or(grid.as_ref().err().copied()).or(no_start);
         let mut launch = Self {
             prepared,
             memory,
             dispatch,
+            direct,
+            skipped,
+            invocations: grid.as_ref().map_or(0, Grid::invocation_count),
             number,
             pipeline,
             groups,
             max_recursion_depth,
             pipeline_flags,
             entry,
-            grid: grid(prepared, dispatch, entry).map_err(refuse)?,
-            slots,
+            grid: grid.ok().filter(|_| skipped.is_none()).unwrap_or_else(|| Grid::new([0; 3], None, None)),
+            slots: slots(prepared, dispatch),
             push_constants: Cells::new(&dispatch.push_constants.bytes),
             tables,
             writable: BTreeSet::new(),
@@ -173,12 +140,8 @@ impl<'a> Launch<'a> {
         for action in program.actions() {
             match &action.effect {
                 Effect::Store(access) | Effect::Atomic(access, _) if access.space == Space::Address => {
-                    self.writable.extend(
-                        job.buffers
-                            .handles()
-                            .filter(|&buffer| job.buffers[buffer].address.is_some())
-                            .map(Resource::Buffer),
-                    );
+                    let mappings = self.memory.addresses.mappings().iter();
+                    self.writable.extend(mappings.map(|mapping| Resource::Buffer(mapping.range.buffer)));
                 }
                 Effect::Store(access) if access.space == Space::ShaderRecord => {
                     let owners = self.tables.iter().flatten().map(|records| records.window.owner);
@@ -252,51 +215,86 @@ impl<'a> Launch<'a> {
     }
 }
 
+/// The bytes of an indirect launch's command, and none for a direct one.
+fn read_command(memory: &Memory, launch: &job::Launch) -> std::result::Result<Vec<u8>, Skipped> {
+    let Some((pointer, needed)) = launch.command() else { return Ok(Vec::new()) };
+    let address = memory.addresses.address(pointer);
+    match (pointer, memory.addresses.reach(pointer)) {
+        (job::Pointer::Bytes(bytes), _) if bytes.len() >= needed => Ok(bytes.to_vec()),
+        _ if !address.is_multiple_of(4) => Err(Skipped::MisalignedCommand { address }),
+        (_, Some(range)) if range.size >= needed => Ok(memory.read(range.part(0, needed as u64).into())),
+        (_, available) => Err(Skipped::ShortCommand { address, needed, available }),
+    }
+}
+
+/// The shader that a launch starts in, and `true`. If its first record has none, any of the pipeline's, and `false`.
 fn entry_shader(
     job: &Job,
     pipeline: &Pipeline,
-    raygen: &Option<Records>,
-) -> std::result::Result<Handle<Shader>, String> {
-    let (shader, stage) = match (&pipeline.stages, raygen.as_ref().and_then(|records| records.all.first())) {
+    first_record: Option<RecordHandle>,
+) -> std::result::Result<(Handle<Shader>, bool), String> {
+    let (named, stage) = match (&pipeline.stages, first_record) {
         (&Stages::Compute(shader), _) => (Some(shader), ExecutionModel::GLCompute),
         (&Stages::Fragment(shader), _) => (Some(shader), ExecutionModel::Fragment),
-        (Stages::RayTracing { groups, .. }, Some(&RecordHandle::Group(group)))
+        (Stages::RayTracing { groups, .. }, Some(RecordHandle::Group(group)))
             if matches!(groups[group].shaders, GroupShaders::General(_)) =>
         {
             (groups[group].shaders.iter().next(), ExecutionModel::RayGenerationKHR)
         }
-        _ => (None, ExecutionModel::RayGenerationKHR),
+        (Stages::RayTracing { .. }, _) => (None, ExecutionModel::RayGenerationKHR),
     };
-    let shader = shader.filter(|&shader| job.shaders[shader].entry.model == stage);
-    shader
-        .ok_or_else(|| format!("the dispatch does not start at a {} shader of `{}`", stage_name(stage), pipeline.name))
+    let mut candidates = named.into_iter().chain(pipeline.shaders());
+    let shader = candidates.find(|&shader| job.shaders[shader].entry.model == stage).ok_or_else(|| {
+        format!("the dispatch does not start at a {} shader of `{}`", stage_name(stage), pipeline.name)
+    })?;
+    Ok((shader, named == Some(shader)))
 }
 
-fn grid(prepared: &Prepared, dispatch: &Dispatch, entry: Handle<Shader>) -> std::result::Result<Grid, String> {
+fn grid(prepared: &Prepared, direct: &job::Launch, entry: Handle<Shader>) -> std::result::Result<Grid, Skipped> {
     let signature = &prepared.program(entry).signature;
-    let (size, workgroup) = match dispatch.launch {
-        job::Launch::Rays { size, .. } => (size, None),
-        job::Launch::Fragments { size: [width, height], .. } => ([width, height, 1], None),
-        job::Launch::Workgroups(count) => {
-            let size = [0, 1, 2].map(|axis| count[axis].saturating_mul(signature.workgroup_size[axis]));
-            (size, signature.cooperates.then_some(signature.workgroup_size))
-        }
-    };
+    let (mut size, mut workgroup) = (direct.size(), None);
+    if matches!(direct, job::Launch::Workgroups(_)) {
+        size = [0, 1, 2].map(|axis| size[axis].saturating_mul(signature.workgroup_size[axis]));
+        workgroup = signature.cooperates.then_some(signature.workgroup_size);
+    }
     if size.iter().fold(1u64, |count, &side| count.saturating_mul(side.max(1).into())) > Job::MAX_INVOCATIONS {
-        return Err(format!("a launch of {size:?} is over the limit of {} invocations", Job::MAX_INVOCATIONS));
+        return Err(Skipped::TooLarge { size });
     }
     Ok(Grid::new(size, workgroup, prepared.options.region))
 }
 
+fn slots(prepared: &Prepared, dispatch: &Dispatch) -> Vec<Vec<Descriptor>> {
+    let job = &prepared.job;
+    let moved = |descriptor: &Descriptor| match *descriptor {
+        Descriptor::Buffer { range, dynamic_offset } => {
+            let whole = BufferRange { offset: 0, size: job.buffers[range.buffer].data.bytes.len(), ..range };
+            Descriptor::buffer(whole.part(range.offset as u64 + u64::from(dynamic_offset), range.size as u64))
+        }
+        other => other,
+    };
+    let mut slots = vec![Vec::new(); prepared.slots.count()];
+    let top_levels = job.structures.handles().filter(|&it| job.structures[it].level == Level::Top);
+    slots[descriptor::SCENES] = top_levels.map(Descriptor::TopLevel).take(descriptor::LAST_ELEMENT as usize).collect();
+    for binding in dispatch.bindings.iter() {
+        if let Some(slot) = prepared.slots.find(binding.set, binding.binding) {
+            slots[slot] = binding.descriptors.iter().map(moved).take(descriptor::LAST_ELEMENT as usize).collect();
+        }
+    }
+    slots
+}
+
 fn suits(descriptor: &Descriptor, kind: DescriptorKind) -> bool {
     use DescriptorKind::*;
-    matches!(
-        (descriptor, kind),
-        (Descriptor::Buffer(_), UniformBuffer | StorageBuffer)
-            | (Descriptor::TexelBuffer(..), UniformTexelBuffer | StorageTexelBuffer)
-            | (Descriptor::Image { .. }, SampledImage | StorageImage)
-            | (Descriptor::Image { sampler: Some(_), .. }, CombinedImageSampler | Sampler)
-            | (Descriptor::Sampler(_), Sampler)
-            | (Descriptor::TopLevel(_), AccelerationStructure)
-    )
+    match descriptor {
+        Descriptor::Buffer { .. } => matches!(kind, UniformBuffer | StorageBuffer),
+        Descriptor::TexelBuffer(..) => matches!(kind, UniformTexelBuffer | StorageTexelBuffer),
+        Descriptor::Image { view, sampler } => match kind {
+            StorageImage => !view.format.is_compressed(),
+            CombinedImageSampler | Sampler => sampler.is_some(),
+            _ => kind == SampledImage,
+        },
+        Descriptor::Sampler(_) => kind == Sampler,
+        Descriptor::TopLevel(_) => kind == AccelerationStructure,
+        Descriptor::Null | Descriptor::Unwritten => true,
+    }
 }

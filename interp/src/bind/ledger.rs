@@ -1,11 +1,10 @@
 //! Which invocation last wrote each element of a resource, and as what type. Buffers have no type but that.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use spvray_job::{Descriptor, Format, Resource};
+use spvray_job::{Descriptor, Format, Resource, Span};
 use spvray_module::Scalar::{self, Float, Int, Uint};
 
 use super::cells::Owner;
@@ -84,7 +83,7 @@ impl Ledger {
         let account = |resource| {
             let size = job.initial_bytes(resource).len();
             let (unit, plain) = match resource {
-                Resource::Image(image) => {
+                Resource::Image(image) if !job.images[image].format.is_compressed() => {
                     (job.images[image].format.texel_size(), ElementType::Texel(job.images[image].format))
                 }
                 _ => {
@@ -107,18 +106,21 @@ impl Ledger {
     }
 
     /// Notes that the host wrote some bytes.
-    pub fn erase(&self, resource: Resource, bytes: Range<usize>) {
-        if let Some(Account { unit, entries, .. }) = self.0.get(&resource) {
-            entries[bytes.start / unit..bytes.end.div_ceil(*unit)].iter().for_each(|entry| entry.store(0, Relaxed));
+    pub fn erase(&self, span: Span) {
+        if let Some(Account { unit, entries, .. }) = self.0.get(&span.resource) {
+            let touched = &entries[span.offset / unit..span.bytes().end.div_ceil(*unit)];
+            touched.iter().for_each(|entry| entry.store(0, Relaxed));
         }
     }
 
-    pub fn copy(&self, from: Resource, to: Resource) {
-        let Some(target) = self.0.get(&to) else { return };
-        target.entries.iter().for_each(|entry| entry.store(0, Relaxed));
-        for Element { offset, ty, writer } in self.0.get(&from).into_iter().flat_map(Account::elements) {
-            writer.into_iter().for_each(|writer| target.enter(offset, ty.tag(), writer));
-        }
+    /// The elements that lie wholly in `from` take their writers with them.
+    pub fn copy(&self, from: Span, to: Span) {
+        let Some(target) = self.0.get(&to.resource) else { return };
+        let source = self.0.get(&from.resource).into_iter().flat_map(|account| account.elements_from(from.offset));
+        let inside = source.take_while(|element| element.offset + element.ty.size() <= from.bytes().end);
+        let written: Vec<_> = inside.filter_map(|it| Some((it.offset - from.offset, it.ty, it.writer?))).collect();
+        self.erase(to);
+        written.into_iter().for_each(|(offset, ty, writer)| target.enter(to.offset + offset, ty.tag(), writer));
     }
 }
 
@@ -143,8 +145,12 @@ impl Account {
 
     /// Elements that cover the resource, in order.
     pub fn elements(&self) -> impl Iterator<Item = Element> {
+        self.elements_from(0)
+    }
+
+    fn elements_from(&self, start: usize) -> impl Iterator<Item = Element> {
         let at = |offset: usize| (offset < self.size()).then(|| self.element(offset));
-        std::iter::successors(at(0), move |last| at(last.offset + last.ty.size()))
+        std::iter::successors(at(start.next_multiple_of(self.unit)), move |last| at(last.offset + last.ty.size()))
     }
 
     fn size(&self) -> usize {

@@ -1,19 +1,20 @@
-//! The bytes of a job's resources.
+//! The bytes of a job's resources, and its scenes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use spvray_job::{Buffer, Descriptor, Handle, Job, Resource};
+use spvray_job::{AddressSpace, BufferRange, Descriptor, Job, Resource, Span};
 
 use super::cells::{Cells, Owner, Window};
 use super::ledger::Ledger;
+use super::scene::Scenes;
 
 pub struct Memory {
     buffers: Vec<Arc<Cells>>,
     images: Vec<Arc<Cells>>,
-    tables: Vec<Arc<Cells>>,
-    /// The buffers that have an address, in its order.
-    addresses: Vec<(u64, Handle<Buffer>)>,
+    pub addresses: Arc<AddressSpace>,
+    /// As the last dispatch found them.
+    pub scenes: Arc<Scenes>,
     /// Empty, except in a run that will be replayed.
     pub ledger: Ledger,
     /// In a copy that [`Self::share`] made, what the original's ledger has accounts for.
@@ -22,14 +23,11 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(job: &Job) -> Self {
-        let mut addresses: Vec<_> =
-            job.buffers.handles().filter_map(|buffer| Some((job.buffers[buffer].address?, buffer))).collect();
-        addresses.sort();
         Self {
             buffers: job.buffers.iter().map(|buffer| Cells::new(&buffer.data.bytes).into()).collect(),
             images: job.images.iter().map(|image| Cells::new(&image.bytes).into()).collect(),
-            tables: job.tables.iter().map(|table| Cells::new(&table.data.bytes).into()).collect(),
-            addresses,
+            addresses: job.address_space().into(),
+            scenes: Scenes::new(job).into(),
             ledger: Ledger::default(),
             outputs: BTreeSet::new(),
         }
@@ -37,9 +35,14 @@ impl Memory {
 
     /// The same cells, without the ledger.
     pub fn share(&self) -> Self {
-        let [buffers, images, tables] = [&self.buffers, &self.images, &self.tables].map(Vec::clone);
-        let outputs = self.outputs.iter().copied().chain(self.ledger.resources()).collect();
-        Self { buffers, images, tables, addresses: self.addresses.clone(), ledger: Ledger::default(), outputs }
+        Self {
+            buffers: self.buffers.clone(),
+            images: self.images.clone(),
+            addresses: self.addresses.clone(),
+            scenes: self.scenes.clone(),
+            ledger: Ledger::default(),
+            outputs: self.outputs.iter().copied().chain(self.ledger.resources()).collect(),
+        }
     }
 
     /// Gives a resource cells of its own.
@@ -47,7 +50,6 @@ impl Memory {
         *match resource {
             Resource::Buffer(buffer) => &mut self.buffers[buffer.index()],
             Resource::Image(image) => &mut self.images[image.index()],
-            Resource::Table(table) => &mut self.tables[table.index()],
         } = cells.into();
     }
 
@@ -60,28 +62,42 @@ impl Memory {
         let cells = match resource {
             Resource::Buffer(buffer) => &self.buffers[buffer.index()],
             Resource::Image(image) => &self.images[image.index()],
-            Resource::Table(table) => &self.tables[table.index()],
         };
         Window::whole(cells, Owner::Resource(resource))
     }
 
-    /// The bytes that a descriptor gives access to.
+    #[inline]
+    pub fn part(&self, range: BufferRange) -> Window<'_> {
+        Window { start: range.offset, size: range.size, ..self.window(Resource::Buffer(range.buffer)) }
+    }
+
+    pub fn read(&self, span: Span) -> Vec<u8> {
+        self.window(span.resource).cells.bytes(span.bytes())
+    }
+
+    /// The bytes must lie within the resource.
+    pub fn write(&self, resource: Resource, offset: usize, bytes: &[u8]) {
+        self.window(resource).cells.write_bytes(offset, bytes);
+    }
+
+    pub fn copy(&self, from: Span, to: Span) {
+        self.write(to.resource, to.offset, &self.read(from));
+    }
+
+    /// The bytes that one of a launch's descriptors gives access to. A launch has applied its dynamic offsets.
     #[inline]
     pub fn window_of(&self, descriptor: &Descriptor) -> Option<Window<'_>> {
-        let whole = self.window(descriptor.resource()?);
-        Some(match *descriptor {
-            Descriptor::Buffer(range) | Descriptor::TexelBuffer(range, _) => {
-                Window { start: range.offset, size: range.size, ..whole }
-            }
-            _ => whole,
-        })
+        match *descriptor {
+            Descriptor::Buffer { range, .. } | Descriptor::TexelBuffer(range, _) => Some(self.part(range)),
+            Descriptor::Image { view, .. } => Some(self.window(Resource::Image(view.image))),
+            Descriptor::Sampler(_) | Descriptor::TopLevel(_) | Descriptor::Null | Descriptor::Unwritten => None,
+        }
     }
 
     /// The last buffer that starts at or before `address`, and the address's offset from it, which may be beyond it.
     #[inline]
     pub fn locate(&self, address: u64) -> Option<(Window<'_>, u64)> {
-        let &(start, buffer) =
-            self.addresses[..self.addresses.partition_point(|&(start, _)| start <= address)].last()?;
-        Some((self.window(Resource::Buffer(buffer)), address - start))
+        let mapping = self.addresses.before(address)?;
+        Some((self.part(mapping.range), address - mapping.address))
     }
 }

@@ -1,4 +1,4 @@
-//! A job, tied to memory: its options, its prepared programs and scenes, and each dispatch with what it can reach.
+//! A job, tied to memory: its options, its programs, its scenes, and each dispatch with what it can reach.
 //!
 //! Nothing here knows about waves.
 
@@ -12,4 +12,5 @@ pub mod options;
 pub mod overlay;
 pub mod prepared;
 pub mod scene;
+pub mod table;
 pub mod texture;

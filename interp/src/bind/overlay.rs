@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spvray_job::Resource;
+use spvray_job::{Resource, Span};
 
 use super::cells::{Cells, Place};
 
@@ -60,15 +60,22 @@ impl Overlay {
         self.texels.retain(|&place, _| !stale(place));
     }
 
-    pub fn copy(&mut self, from: Resource, to: Resource) {
-        fn copy<T: Copy>(map: &mut BTreeMap<Place, T>, from: Resource, to: Resource) {
-            let copies: Vec<_> = map.range(all_of(from)).map(|(&(_, offset), &value)| ((to, offset), value)).collect();
-            map.retain(|&(resource, _), _| resource != to);
+    /// Only whole words go along, and only to an offset that is aligned as they were.
+    pub fn copy(&mut self, from: Span, to: Span) {
+        fn copy<T: Copy>(map: &mut BTreeMap<Place, T>, from: Span, to: Span, width: usize) {
+            let inside = map.range(places(from)).filter(|((_, offset), _)| offset + width <= from.bytes().end);
+            let moved = inside.map(|(&(_, offset), &value)| ((to.resource, offset - from.offset + to.offset), value));
+            let copies: Vec<_> = moved.filter(|((_, offset), _)| offset.is_multiple_of(width)).collect();
+            map.retain(|place, _| !places(to).contains(place));
             map.extend(copies);
         }
-        copy(&mut self.words, from, to);
-        copy(&mut self.texels, from, to);
+        copy(&mut self.words, from, to, 4);
+        copy(&mut self.texels, from, to, 1);
     }
+}
+
+pub fn places(span: Span) -> std::ops::Range<Place> {
+    (span.resource, span.offset)..(span.resource, span.bytes().end)
 }
 
 fn all_of(resource: Resource) -> std::ops::Range<Place> {

@@ -1,10 +1,9 @@
-//! What does not change while a job runs: its programs and its scenes.
+//! What does not change while a job runs: its programs.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fearless_simd::Level;
-use spvray_accel::Tlas;
 use spvray_job::{Handle, Job, Shader};
 
 use super::cancellation::Cancellation;
@@ -25,14 +24,13 @@ pub struct Prepared {
     pub level: Level,
     /// By shader; `None` for one that no dispatch uses.
     programs: Vec<Option<Program>>,
-    pub scenes: Arc<[Tlas]>,
     pub origins: Origins,
     pub slots: Slots,
     pub cancellation: Cancellation,
 }
 
 impl Prepared {
-    /// Lowers the shaders that some dispatch uses. There are no scenes yet.
+    /// Lowers the shaders that some dispatch uses.
     pub fn new(job: Arc<Job>, options: Options, purpose: Purpose) -> Result<Self> {
         let used: BTreeSet<_> =
             job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
@@ -42,14 +40,13 @@ impl Prepared {
         let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
         let level = if options.simd { Level::new() } else { Level::baseline() };
         let Lowering { origins, slots, .. } = lowering;
-        let (scenes, cancellation) = (Arc::default(), options.cancellation.clone());
-        Ok(Self { job, options, purpose, level, programs, scenes, origins, slots, cancellation })
+        let cancellation = options.cancellation.clone();
+        Ok(Self { job, options, purpose, level, programs, origins, slots, cancellation })
     }
 
-    /// The same job, scenes and cancellation, with the shaders lowered anew.
+    /// The same job and cancellation, with the shaders lowered anew.
     pub fn lowered_for(&self, purpose: Purpose, options: Options) -> Result<Self> {
-        let (scenes, cancellation) = (self.scenes.clone(), self.cancellation.clone());
-        Ok(Self { scenes, cancellation, ..Self::new(self.job.clone(), options, purpose)? })
+        Ok(Self { cancellation: self.cancellation.clone(), ..Self::new(self.job.clone(), options, purpose)? })
     }
 
     pub fn program(&self, shader: Handle<Shader>) -> &Program {

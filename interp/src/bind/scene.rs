@@ -1,69 +1,190 @@
-//! Builds a job's acceleration structures.
+//! A job's acceleration structures, as its steps leave them, and the trees that rays go through.
+//!
+//! A build only reads its inputs. Trees grow when a dispatch needs them, all at once, and one is kept for as long as
+//! its structure holds the same.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use spvray_accel::{self as accel, Blas, Tlas};
-use spvray_job::{BottomLevel, Format, Geometry, Job, Primitives, Strided, Transform};
+use spvray_accel::{self as accel, Blas, Hit, Tlas};
+use spvray_job::build::{Builds, Contents, Fault, Primitives};
+use spvray_job::{Build, Handle, Inputs, Instance, Job, Level, ReadBuffer, Structure, StructureCopy};
 
-use crate::{Error, Result};
-
-pub fn build(job: &Job) -> Result<Vec<Tlas>> {
-    let bottom_levels: Vec<_> = job.bottom_levels.par_iter().map(bottom_level).collect::<Result<_>>()?;
-    let instance = |instance: &spvray_job::Instance| accel::Instance {
-        blas: instance.bottom_level.map(|blas| bottom_levels[blas.index()].clone()),
-        transform: instance.transform,
-        custom_index: instance.custom_index & 0xFF_FFFF,
-        mask: instance.mask,
-        sbt_offset: instance.sbt_offset & 0xFF_FFFF,
-        flags: instance.flags,
-    };
-    Ok(job.top_levels.par_iter().map(|top| Tlas::build(top.instances.iter().map(instance).collect())).collect())
+/// The structures while steps change them.
+pub struct Structures {
+    builds: Builds,
+    scenes: Arc<Scenes>,
+    /// Whether the scenes are those of the builds.
+    is_grown: bool,
 }
 
-fn bottom_level(level: &BottomLevel) -> Result<Arc<Blas>> {
-    let counts = level.geometries.iter().map(|geometry| match &geometry.primitives {
-        Primitives::Triangles { vertices, indices, .. } => indices.as_ref().map_or(vertices.count, |all| all.len()) / 3,
-        Primitives::Boxes(boxes) => boxes.count,
-    });
-    if counts.sum::<usize>() >= accel::MAX_PRIMITIVES {
-        return Err(Error::TooManyPrimitives { name: level.name.clone(), limit: accel::MAX_PRIMITIVES });
+/// The structures as one dispatch finds them.
+pub struct Scenes {
+    pub builds: Builds,
+    /// By structure. A bottom level has a tree only if an instance refers to it.
+    bottom_levels: Vec<Option<Tree<Blas>>>,
+    top_levels: Vec<Option<Tree<Tlas>>>,
+}
+
+/// A tree, and what it was made of.
+type Tree<T> = (Arc<Contents>, Arc<T>);
+
+/// The trees that had to be made anew.
+#[derive(Clone, Copy, Default)]
+pub struct Growth {
+    pub structures: usize,
+    /// Their primitives and instances.
+    pub items: usize,
+}
+
+impl Structures {
+    /// Before any step. The trees of `earlier` are used again where they fit.
+    pub fn new(job: &Job, earlier: Arc<Scenes>) -> Self {
+        Self { builds: Builds::new(job), scenes: earlier, is_grown: false }
     }
-    Ok(Arc::new(Blas::build(level.geometries.iter().map(geometry).collect())))
+
+    /// Gives the faults of the command, and with `examine` those of any data that it changed.
+    pub fn build(&mut self, build: &Build, read: ReadBuffer, examine: bool) -> Vec<Fault> {
+        self.is_grown = false;
+        let contents = |builds: &Builds| builds.get(build.target).map(|built| built.contents.clone());
+        let before = contents(&self.builds);
+        let mut faults = self.builds.build(build, read);
+        let is_same = before.zip(contents(&self.builds)).is_some_and(|(old, new)| Arc::ptr_eq(&old, &new));
+        if examine && !is_same {
+            faults.extend(self.builds.flaws(build.target));
+        }
+        faults
+    }
+
+    pub fn copy(&mut self, copy: StructureCopy) -> Option<Fault> {
+        self.is_grown = false;
+        self.builds.copy(copy)
+    }
+
+    /// Brings the trees up to date, on the current thread pool. `spare` may have some that fit.
+    pub fn grow(&mut self, job: &Job, spare: &Scenes) -> (Arc<Scenes>, Growth) {
+        let mut growth = Growth::default();
+        if !self.is_grown {
+            self.scenes = Scenes::grow(job, &self.builds, [&self.scenes, spare], &mut growth).into();
+            self.is_grown = true;
+        }
+        (self.scenes.clone(), growth)
+    }
 }
 
-fn geometry(geometry: &Geometry) -> accel::Geometry {
-    let primitives = match &geometry.primitives {
-        Primitives::Triangles { vertices, format, indices, transform } => {
-            // An index past the vertices makes its triangle inactive.
-            let corner = |corner: usize| {
-                let index = indices.as_ref().map_or(corner, |indices| indices[corner] as usize);
-                let position = vertex(vertices, *format, index).unwrap_or([f32::NAN; 3]);
-                transform.as_ref().map_or(position, |transform| apply(transform, position))
-            };
-            let count = indices.as_ref().map_or(vertices.count, |indices| indices.len()) / 3;
-            let triangles = (0..count).into_par_iter().with_min_len(4096);
-            accel::Primitives::Triangles(
-                triangles.map(|triangle| [0, 1, 2].map(|n| corner(3 * triangle + n))).collect(),
-            )
+impl Scenes {
+    /// Those of a job that has built nothing.
+    pub fn new(job: &Job) -> Self {
+        let count = job.structures.len();
+        Self { builds: Builds::new(job), bottom_levels: vec![None; count], top_levels: vec![None; count] }
+    }
+
+    fn grow(job: &Job, builds: &Builds, earlier: [&Self; 2], growth: &mut Growth) -> Self {
+        let contents = |structure: Handle<Structure>| Some((structure, &builds.get(structure)?.contents));
+        let top_levels = job.structures.handles().filter(|&it| job.structures[it].level == Level::Top);
+        let top_levels: Vec<_> = top_levels.filter_map(contents).collect();
+        let instances = top_levels.iter().flat_map(|(_, contents)| contents.instances());
+        let in_use: BTreeSet<_> = instances.filter_map(|instance| instance.bottom_level).collect();
+
+        let bottom_levels = trees(
+            job,
+            &Vec::from_iter(in_use.into_iter().filter_map(contents)),
+            earlier.map(|scenes| &scenes.bottom_levels[..]),
+            |_, _| true,
+            |contents| Blas::build(contents.geometries().iter().map(geometry).collect()),
+            growth,
+        );
+        let blas = |instance: &Instance| Some(&bottom_levels[instance.bottom_level?.index()].as_ref()?.1);
+        let has_same_bottom_levels = |contents: &Contents, tlas: &Tlas| {
+            let mut pairs = contents.instances().iter().zip(tlas.instances());
+            pairs.all(|(wanted, held)| blas(wanted).map(Arc::as_ptr) == held.blas.as_ref().map(Arc::as_ptr))
+        };
+        let top_levels = trees(
+            job,
+            &top_levels,
+            earlier.map(|scenes| &scenes.top_levels[..]),
+            has_same_bottom_levels,
+            |contents| Tlas::build(contents.instances().iter().map(|it| instance(it, blas(it))).collect()),
+            growth,
+        );
+        Self { builds: builds.clone(), bottom_levels, top_levels }
+    }
+
+    /// `None` unless it is a top level that has been built.
+    #[inline]
+    pub fn top_level(&self, structure: Handle<Structure>) -> Option<&Tlas> {
+        self.top_levels[structure.index()].as_ref().map(|(_, tlas)| &**tlas)
+    }
+
+    /// The bottom level of an instance.
+    pub fn bottom_level(&self, top_level: Handle<Structure>, instance: u32) -> Option<Handle<Structure>> {
+        self.builds.get(top_level)?.contents.instances().get(instance as usize)?.bottom_level
+    }
+
+    pub fn has_boxes(&self) -> bool {
+        let mut geometries = self.bottom_levels.iter().flatten().filter_map(|(it, _)| it.geometries().first());
+        geometries.any(|(primitives, _)| matches!(primitives, Primitives::Boxes(_)))
+    }
+
+    /// Whether the geometry of a hit, in one of the top levels, allows only one any-hit call for each primitive.
+    pub fn forbids_duplicates(&self, scene: &Tlas, hit: &Hit) -> bool {
+        let top_level = self.top_levels.iter().flatten().find(|(_, tlas)| std::ptr::eq(&**tlas, scene));
+        let bottom_level = top_level.and_then(|(contents, _)| contents.instances()[hit.instance as usize].bottom_level);
+        match bottom_level.and_then(|it| self.builds.get(it)).map(|built| &*built.inputs) {
+            Some(Inputs::Geometries(all)) => all[hit.geometry as usize].no_duplicate_any_hit,
+            Some(Inputs::Instances(_) | Inputs::InstanceArray(_)) | None => false,
         }
-        Primitives::Boxes(boxes) => {
-            accel::Primitives::Boxes((0..boxes.count).filter_map(|index| aabb(boxes, index)).collect())
+    }
+}
+
+/// A tree for each of `wanted`, by structure: an `earlier` one that was made of the same and still `fits`, or a new one.
+fn trees<T: Send + Sync>(
+    job: &Job,
+    wanted: &[(Handle<Structure>, &Arc<Contents>)],
+    earlier: [&[Option<Tree<T>>]; 2],
+    fits: impl Fn(&Contents, &T) -> bool + Sync,
+    make: impl Fn(&Contents) -> T + Sync,
+    growth: &mut Growth,
+) -> Vec<Option<Tree<T>>> {
+    let tree = |&(structure, contents): &(Handle<Structure>, &Arc<Contents>)| {
+        let mut candidates = earlier.iter().filter_map(|trees| trees[structure.index()].as_ref());
+        match candidates.find(|(old, tree)| (Arc::ptr_eq(old, contents) || old == contents) && fits(contents, tree)) {
+            Some((_, tree)) => (tree.clone(), false),
+            None => (Arc::new(make(contents)), true),
         }
     };
-    accel::Geometry { primitives, opaque: geometry.opaque }
+    let made: Vec<_> = wanted.par_iter().map(tree).collect();
+    let mut all = vec![None; job.structures.len()];
+    for (&(structure, contents), (tree, is_new)) in wanted.iter().zip(made) {
+        if is_new {
+            let primitives = contents.geometries().iter().map(|(primitives, _)| primitives.count());
+            growth.structures += 1;
+            growth.items += primitives.sum::<usize>() + contents.instances().len();
+        }
+        all[structure.index()] = Some((contents.clone(), tree));
+    }
+    all
 }
 
-pub fn vertex(vertices: &Strided, format: Format, index: usize) -> Option<[f32; 3]> {
-    let [x, y, z, _] = format.decode(vertices.get(index)?).map(f32::from_bits);
-    Some([x, y, z])
+fn geometry((primitives, opaque): &(Primitives, bool)) -> accel::Geometry {
+    let primitives = match primitives {
+        Primitives::Triangles(triangles) => {
+            let indices = (0..triangles.count).into_par_iter().with_min_len(4096);
+            accel::Primitives::Triangles(indices.map(|index| triangles.get(index)).collect())
+        }
+        Primitives::Boxes(boxes) => accel::Primitives::Boxes((0..boxes.count).map(|index| boxes.get(index)).collect()),
+    };
+    accel::Geometry { primitives, opaque: *opaque }
 }
 
-pub fn aabb(boxes: &Strided, index: usize) -> Option<[[f32; 3]; 2]> {
-    let (floats, _) = boxes.get(index)?.as_chunks();
-    Some([0, 3].map(|corner| [0, 1, 2].map(|axis| f32::from_le_bytes(floats[corner + axis]))))
-}
-
-fn apply(transform: &Transform, [x, y, z]: [f32; 3]) -> [f32; 3] {
-    transform.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
+fn instance(instance: &Instance, blas: Option<&Arc<Blas>>) -> accel::Instance {
+    accel::Instance {
+        blas: blas.cloned(),
+        transform: instance.transform,
+        custom_index: instance.custom_index & Instance::MAX_24_BITS,
+        mask: instance.mask,
+        sbt_offset: instance.sbt_offset & Instance::MAX_24_BITS,
+        flags: instance.flags,
+    }
 }

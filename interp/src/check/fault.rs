@@ -2,11 +2,13 @@
 
 use spirv::{Dim, ExecutionModel};
 use spvray_accel::Ray;
-use spvray_job::{Dimension, Format, Handle, Shader, Transform};
+use spvray_job::build::Flaw;
+use spvray_job::{Dimension, Format, Handle, Shader, Structure};
 use spvray_module::Scalar;
 
-use crate::bind::cells::Owner;
-use crate::bind::launch::{TableKind, Terms};
+use crate::bind::cells::{Owner, Span};
+use crate::bind::launch::Skipped;
+use crate::bind::table::{TableKind, Terms};
 use crate::code::declared::Declared;
 use crate::code::finding_kind::FindingKind;
 use crate::code::ir::{Access, Consumer, QueryOp, Rule, Space};
@@ -22,6 +24,7 @@ pub enum Fault<'a> {
     Ray(RayFault),
     Table(TableFault<'a>),
     Interface(InterfaceFault<'a>),
+    Launch(LaunchFault<'a>),
 }
 
 pub enum ValueFault<'a> {
@@ -38,49 +41,20 @@ pub enum LimitFault {
 }
 
 pub enum MemoryFault<'a> {
-    DescriptorIndex {
-        slot: usize,
-        element: usize,
-        count: usize,
-    },
-    NonUniformIndex {
-        slot: usize,
-        element: usize,
-    },
-    /// The pointer can reach `size` bytes of `owner`.
-    OutOfRange {
-        access: &'a Access,
-        write: bool,
-        offset: u32,
-        owner: Owner,
-        size: usize,
-    },
-    UnknownAddress {
-        address: u64,
-        bytes: u32,
-        write: bool,
-        near: Option<NearestBuffer>,
-    },
-    MisalignedAddress {
-        address: u64,
-        alignment: u32,
-        write: bool,
-    },
-    UnknownScene {
-        address: u64,
-    },
-    Race {
-        owner: Owner,
-        byte: usize,
-        own: Racer,
-        other: Racer,
-    },
+    DescriptorIndex { slot: usize, element: usize, count: usize },
+    Unwritten { slot: usize, element: usize, count: usize },
+    NonUniformIndex { slot: usize, element: usize },
+    OutOfRange { access: &'a Access, write: bool, offset: u32, reach: Span },
+    UnknownAddress { address: u64, bytes: u32, write: bool, near: Option<NearestBuffer> },
+    MisalignedAddress { address: u64, alignment: u32, write: bool },
+    UnknownScene { address: u64 },
+    UnbuiltScene { structure: Handle<Structure>, query: bool },
+    Race { owner: Owner, byte: usize, own: Racer, other: Racer },
 }
 
 /// The last buffer that starts before an address, and the address's offset from it.
 pub struct NearestBuffer {
-    pub owner: Owner,
-    pub size: usize,
+    pub reach: Span,
     pub offset: u64,
 }
 
@@ -204,18 +178,64 @@ pub enum TableFault<'a> {
     /// A record with no handle, in a table whose stride is misaligned.
     Misread {
         record: RecordName<'a>,
-        owner: Owner,
+        table: Span,
     },
     Stride {
-        owner: Owner,
-        stride: u32,
+        table: Span,
+        stride: usize,
     },
     /// A record has `size` bytes of data, and its shader reads up to `end` at a fixed offset.
     Short {
-        owner: Owner,
+        table: Span,
         index: usize,
         size: usize,
         end: usize,
+    },
+}
+
+/// What is wrong with a dispatch's own arguments.
+pub enum LaunchFault<'a> {
+    /// `group` is the name of that in the first record, if it holds one.
+    Skipped {
+        why: Skipped,
+        group: Option<&'a str>,
+    },
+    Region {
+        kind: TableKind,
+        flaw: RegionFlaw,
+    },
+    /// The range of a descriptor ends at `end`, once it is moved.
+    DynamicOffset {
+        set: u32,
+        binding: u32,
+        offset: u32,
+        end: u64,
+        buffer: Span,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum RegionFlaw {
+    InNoBuffer {
+        address: u64,
+    },
+    PastTheEnd {
+        size: u64,
+        available: Span,
+    },
+    MisalignedStart {
+        address: u64,
+        table: Span,
+    },
+    WideStride {
+        stride: u64,
+        table: Span,
+    },
+    /// The ray-generation region is one record.
+    SizeIsNotStride {
+        size: u64,
+        stride: u64,
+        table: Span,
     },
 }
 
@@ -247,28 +267,6 @@ pub enum InterfaceFault<'a> {
     Attributes { read: &'a Declared, declaration: At, written: Option<(Handle<Shader>, &'a Declared)>, loose: bool },
 }
 
-/// A faulty item among the inputs of a build: the `index` of a triangle, box or instance in the structure `name`.
-pub struct SceneFault<'a> {
-    pub name: &'a str,
-    /// `None` in a top level.
-    pub geometry: Option<usize>,
-    pub index: usize,
-    pub flaw: SceneFlaw,
-}
-
-pub enum SceneFlaw {
-    VertexIndex {
-        indices: [usize; 3],
-        vertices: usize,
-    },
-    TriangleNan([[f32; 3]; 3]),
-    BoxNan([[f32; 3]; 2]),
-    InvertedBox([[f32; 3]; 2]),
-    SingularTransform(Transform),
-    /// An instance is forced both to be opaque and not to be.
-    OpacityFlags,
-}
-
 macro_rules! families {
     ($($variant:ident($family:ty)),*) => {$(
         impl<'a> From<$family> for Fault<'a> {
@@ -281,7 +279,7 @@ macro_rules! families {
 
 families! {
     Value(ValueFault<'a>), Limit(LimitFault), Memory(MemoryFault<'a>), Image(ImageFault<'a>), Ray(RayFault),
-    Table(TableFault<'a>), Interface(InterfaceFault<'a>)
+    Table(TableFault<'a>), Interface(InterfaceFault<'a>), Launch(LaunchFault<'a>)
 }
 
 impl Fault<'_> {
@@ -304,6 +302,8 @@ impl Fault<'_> {
             Self::Limit(LimitFault::Recursion { .. }) => RecursionDepth,
             Self::Memory(fault) => match fault {
                 MemoryFault::DescriptorIndex { .. } => DescriptorIndex,
+                MemoryFault::Unwritten { .. } => UnwrittenDescriptor,
+                MemoryFault::UnbuiltScene { .. } => UnbuiltStructure,
                 MemoryFault::NonUniformIndex { .. } => NonUniformIndex,
                 MemoryFault::OutOfRange { access, .. } if access.space == Space::ShaderRecord => ShortRecord,
                 MemoryFault::OutOfRange { .. } => BufferRange,
@@ -334,6 +334,13 @@ impl Fault<'_> {
                 TableFault::Misread { .. } | TableFault::Stride { .. } => MisalignedRecord,
                 TableFault::Short { .. } => ShortRecord,
             },
+            Self::Launch(fault) => match fault {
+                LaunchFault::Skipped { why: Skipped::FirstRecord(_), .. } => WrongGroup,
+                LaunchFault::Skipped { .. } => IndirectLaunch,
+                LaunchFault::Region { flaw: RegionFlaw::MisalignedStart { .. }, .. } => MisalignedRecord,
+                LaunchFault::Region { .. } => TableRange,
+                LaunchFault::DynamicOffset { .. } => BufferRange,
+            },
             Self::Interface(fault) => match fault {
                 InterfaceFault::Data { loose: true, .. } => LoosePayload,
                 InterfaceFault::Data { callable: true, .. } => CallableDataMismatch,
@@ -345,14 +352,20 @@ impl Fault<'_> {
     }
 }
 
-impl SceneFlaw {
-    pub fn kind(&self) -> FindingKind {
-        match self {
-            Self::VertexIndex { .. } => FindingKind::VertexIndex,
-            Self::TriangleNan(_) | Self::BoxNan(_) => FindingKind::StrayNan,
-            Self::InvertedBox(_) => FindingKind::InvertedBox,
-            Self::SingularTransform(_) => FindingKind::SingularTransform,
-            Self::OpacityFlags => FindingKind::InstanceFlags,
-        }
+/// The kind of finding that a fault of a build is.
+pub fn kind_of(flaw: &Flaw) -> FindingKind {
+    use FindingKind::*;
+    match flaw {
+        Flaw::Misaligned { .. } => MisalignedBuild,
+        Flaw::InNoBuffer { .. } | Flaw::PastTheEnd { .. } => BuildRange,
+        Flaw::DanglingInstance { .. } => InstanceReference,
+        Flaw::InstanceOfUnbuilt { .. } | Flaw::UpdateOfUnbuilt(_) | Flaw::CopyOfUnbuilt(_) => UnbuiltStructure,
+        Flaw::UpdateNotAllowed(_) | Flaw::CompactionNotAllowed(_) => BuildFlags,
+        Flaw::Changed(_) => IllegalUpdate,
+        Flaw::VertexIndex { .. } => VertexIndex,
+        Flaw::NanInTriangle { .. } | Flaw::NanInBox { .. } => StrayNan,
+        Flaw::InvertedBox { .. } => InvertedBox,
+        Flaw::SingularTransform { .. } => SingularTransform,
+        Flaw::ForcedBothWays { .. } => InstanceFlags,
     }
 }

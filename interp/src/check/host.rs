@@ -1,32 +1,90 @@
 //! Faults in what the host gives one dispatch, which can be seen before it runs.
 
 use spirv::Dim;
-use spvray_job::{Descriptor, Dimension, Format, GroupHandle, Handle, Image, Resource, Shader};
+use spvray_job::{Descriptor, Dimension, Format, Handle, Job, Resource, Shader, Table};
 use spvray_module::{ImageType, Scalar, Type};
 
-use super::Sighting;
-use super::fault::{ImageFault, Mismatch, TableFault};
+use super::fault::{Fault, ImageFault, LaunchFault, Mismatch, RegionFlaw, TableFault};
+use super::{Key, Sighting};
 use crate::bind::cells::Owner;
-use crate::bind::launch::{Launch, RecordHandle, Records};
+use crate::bind::launch::{Launch, Skipped};
+use crate::bind::table::{RecordHandle, Records, TableKind};
 use crate::code::ir::{Effect, PointerOperands, Space};
 use crate::code::site::{At, Spot};
 
+/// Each with the number of items that have it.
 pub fn faults(launch: &Launch) -> Vec<(Sighting, usize)> {
     let mut faults = Vec::new();
+    for (kind, table) in TableKind::ALL.into_iter().zip(launch.direct.tables()) {
+        let flaw = table.and_then(|table| region_flaw(launch, kind, table));
+        let key = Key::Launch(launch.dispatch.pipeline, Some(kind));
+        faults.extend(flaw.map(|flaw| (sight(launch, LaunchFault::Region { kind, flaw }.into(), key), 1)));
+    }
     for records in launch.tables.iter().flatten() {
         faults.extend(misaligned(launch, records).or_else(|| short_records(launch, records)));
     }
+    faults.extend(skipped(launch).map(|sighting| (sighting, 1)));
+    dynamic_offsets(launch, &mut faults);
     for shader in launch.pipeline.shaders() {
         images(launch, shader, &mut faults);
     }
     faults
 }
 
+/// Why a launch cannot start, if it cannot.
+pub fn skipped(launch: &Launch) -> Option<Sighting> {
+    let why = launch.skipped?;
+    let group = match why {
+        Skipped::FirstRecord(Some(RecordHandle::Group(group))) => Some(&*launch.groups[group].name),
+        _ => None,
+    };
+    Some(sight(launch, LaunchFault::Skipped { why, group }.into(), Key::Launch(launch.dispatch.pipeline, None)))
+}
+
+fn sight(launch: &Launch, fault: Fault, key: Key) -> Sighting {
+    Sighting::of_host(launch.prepared, &fault, launch.entry, key)
+}
+
+fn region_flaw(launch: &Launch, kind: TableKind, &Table { ref start, stride, size }: &Table) -> Option<RegionFlaw> {
+    let (limits, address) = (launch.prepared.job.table_limits, launch.memory.addresses.address(start));
+    let is_first = kind == TableKind::RayGeneration;
+    match launch.memory.addresses.reach(start).map(|range| launch.memory.part(range)) {
+        // Vulkan asks nothing of a region that is empty.
+        _ if size == 0 && !is_first => None,
+        None => Some(RegionFlaw::InNoBuffer { address }),
+        Some(window) if size > window.size as u64 => Some(RegionFlaw::PastTheEnd { size, available: window.into() }),
+        Some(window) if !address.is_multiple_of(limits.base_alignment.into()) => {
+            Some(RegionFlaw::MisalignedStart { address, table: window.into() })
+        }
+        Some(window) if is_first => {
+            (size != stride).then_some(RegionFlaw::SizeIsNotStride { size, stride, table: window.into() })
+        }
+        Some(window) => {
+            (stride > limits.max_stride.into()).then_some(RegionFlaw::WideStride { stride, table: window.into() })
+        }
+    }
+}
+
 fn misaligned(launch: &Launch, records: &Records) -> Option<(Sighting, usize)> {
-    let (owner, stride) = (records.window.owner, records.table.stride);
-    let sighting =
-        || Sighting::of_host(launch.prepared, &TableFault::Stride { owner, stride }.into(), launch.entry, owner);
-    (!(stride as usize).is_multiple_of(GroupHandle::SIZE)).then(|| (sighting(), 1))
+    let alignment = launch.prepared.job.table_limits.handle_alignment as usize;
+    let fault = TableFault::Stride { table: records.window.into(), stride: records.stride };
+    let is_wrong = !records.stride.is_multiple_of(alignment) && records.window.size > 0;
+    is_wrong.then(|| (sight(launch, fault.into(), Key::Memory(records.window.owner)), 1))
+}
+
+/// The descriptors that their dynamic offsets move past the ends of their buffers.
+fn dynamic_offsets(launch: &Launch, faults: &mut Vec<(Sighting, usize)>) {
+    for &spvray_job::Binding { set, binding, ref descriptors } in launch.dispatch.bindings.iter() {
+        for descriptor in descriptors {
+            let &Descriptor::Buffer { range, dynamic_offset: offset } = descriptor else { continue };
+            let (end, whole) =
+                (range.end() as u64 + u64::from(offset), launch.memory.window(Resource::Buffer(range.buffer)));
+            if end > whole.size as u64 {
+                let fault = LaunchFault::DynamicOffset { set, binding, offset, end, buffer: whole.into() };
+                faults.push((sight(launch, fault.into(), Key::Memory(whole.owner)), 1));
+            }
+        }
+    }
 }
 
 /// The records that end before something that their shaders read at a fixed offset.
@@ -51,7 +109,7 @@ fn short_records(launch: &Launch, records: &Records) -> Option<(Sighting, usize)
         (end > size).then_some((index, size, end, spot))
     });
     let (index, size, end, spot) = short.next()?;
-    let fault = TableFault::Short { owner: records.window.owner, index, size, end };
+    let fault = TableFault::Short { table: records.window.into(), index, size, end };
     Some((Sighting::new(launch.prepared, &fault.into(), &[], spot), 1 + short.count()))
 }
 
@@ -70,37 +128,36 @@ fn images(launch: &Launch, shader: Handle<Shader>, faults: &mut Vec<(Sighting, u
             .iter()
             .filter(|binding| (binding.set, binding.binding) == (slot.set, slot.binding));
         for descriptor in bound.flat_map(|binding| &binding.descriptors) {
-            let (resource, format, image) = match *descriptor {
-                Descriptor::Image { image, .. } => {
-                    (Resource::Image(image), job.images[image].format, Some(&job.images[image]))
-                }
-                Descriptor::TexelBuffer(range, format) => (Resource::Buffer(range.buffer), format, None),
-                _ => continue,
-            };
+            let Some(resource) = descriptor.resource() else { continue };
             // Arrays of several types may alias one binding, each for its own elements.
             let aliased = variable.slot.is_some_and(|slot| slot.count != spvray_module::DescriptorCount::One);
-            if let Some(mismatch) = image_mismatch(ty, format, image).filter(|_| !aliased) {
+            if let Some(mismatch) = image_mismatch(job, ty, descriptor).filter(|_| !aliased) {
                 let declaration = Some((&*variable.name, At { shader, instruction: variable.instruction }));
                 let owner = Owner::Resource(resource);
                 let fault = ImageFault::Mismatch { owner, mismatch, declaration };
-                faults.push((Sighting::of_host(launch.prepared, &fault.into(), shader, owner), 1));
+                faults.push((Sighting::of_host(launch.prepared, &fault.into(), shader, Key::Memory(owner)), 1));
             }
         }
     }
 }
 
-/// `image` is `None` for a texel buffer.
-pub fn image_mismatch(ty: &ImageType, format: Format, image: Option<&Image>) -> Option<Mismatch> {
+/// How an image or a texel buffer differs from a shader's type for it.
+pub fn image_mismatch(job: &Job, ty: &ImageType, descriptor: &Descriptor) -> Option<Mismatch> {
+    let (format, shape) = match *descriptor {
+        Descriptor::Image { view, .. } => (view.format, Some((job.images[view.image].dimension, view.layers))),
+        Descriptor::TexelBuffer(_, format) => (format, None),
+        _ => return None,
+    };
     let is_float = |scalar| matches!(scalar, Scalar::Float(_));
-    let fits = |image: &Image| match (ty.dim, image.dimension) {
+    let fits = |(dimension, layers): (Dimension, u32)| match (ty.dim, dimension) {
         (Dim::Dim1D, Dimension::One)
         | (Dim::Dim2D, Dimension::Two | Dimension::Cube)
         | (Dim::Dim3D, Dimension::Three) => true,
-        (Dim::DimCube, Dimension::Two | Dimension::Cube) => image.layers >= 6,
+        (Dim::DimCube, Dimension::Two | Dimension::Cube) => layers >= 6,
         _ => false,
     };
-    if let Some(image) = image.filter(|image| !fits(image)) {
-        Some(Mismatch::Dimension { actual: image.dimension, declared: ty.dim })
+    if let Some((actual, _)) = shape.filter(|&shape| !fits(shape)) {
+        Some(Mismatch::Dimension { actual, declared: ty.dim })
     } else if is_float(ty.component) != is_float(format.component()) {
         Some(Mismatch::Component { actual: format, declared: ty.component })
     } else {

@@ -8,7 +8,6 @@ mod finding;
 pub mod host;
 pub mod race;
 pub mod ray;
-pub mod scene;
 mod sighting;
 mod tally;
 mod wording;

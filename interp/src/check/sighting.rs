@@ -1,12 +1,13 @@
 //! A fault as it is first seen, and what makes two of them one finding.
 
-use spvray_job::{Handle, Shader};
+use spvray_job::{Handle, Job, Pipeline, Shader, Structure, build};
 use spvray_module::Line;
 
-use super::fault::{Fault, ImageFault, InterfaceFault, MemoryFault, SceneFault, TableFault, ValueFault};
+use super::fault::{self, Fault, ImageFault, InterfaceFault, MemoryFault, TableFault, ValueFault};
 use super::wording::{self, Note};
-use crate::bind::cells::Owner;
+use crate::bind::cells::{Owner, Span};
 use crate::bind::prepared::Prepared;
+use crate::bind::table::TableKind;
 use crate::code::finding_kind::FindingKind;
 use crate::code::site::{At, Spot};
 
@@ -16,8 +17,10 @@ pub enum Key {
     Instruction(At),
     Line(Handle<Shader>, Line),
     Memory(Owner),
-    /// Items of the scene, numbered as its checks see fit.
-    Scene(usize),
+    /// A region that a dispatch of a pipeline gives, or with `None` its launch.
+    Launch(Handle<Pipeline>, Option<TableKind>),
+    /// A structure, perhaps one of its geometries, and the rule that it breaks.
+    Build(Handle<Structure>, Option<usize>, &'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -38,10 +41,14 @@ impl Key {
         };
         match *fault {
             Fault::Value(ValueFault::Reaches { origin, .. }) => line(prepared.origins.place(origin)),
-            Fault::Memory(MemoryFault::OutOfRange { owner, .. } | MemoryFault::Race { owner, .. })
+            Fault::Memory(
+                MemoryFault::OutOfRange { reach: Span { owner, .. }, .. } | MemoryFault::Race { owner, .. },
+            )
             | Fault::Image(ImageFault::Mismatch { owner, .. } | ImageFault::Outside { owner, .. })
             | Fault::Table(
-                TableFault::Misread { owner, .. } | TableFault::Stride { owner, .. } | TableFault::Short { owner, .. },
+                TableFault::Misread { table: Span { owner, .. }, .. }
+                | TableFault::Stride { table: Span { owner, .. }, .. }
+                | TableFault::Short { table: Span { owner, .. }, .. },
             ) => Self::Memory(owner),
             Fault::Interface(InterfaceFault::Data { declaration, .. }) => Self::Instruction(declaration),
             Fault::Interface(InterfaceFault::Attributes { declaration, .. }) => line(declaration),
@@ -57,14 +64,17 @@ impl Sighting {
         Self { kind: fault.kind(), key, note, stack: [outer, &[spot]].concat() }
     }
 
-    /// A fault in some memory that the host gives to `shader`, which no instruction has met yet.
-    pub fn of_host(prepared: &Prepared, fault: &Fault, shader: Handle<Shader>, owner: Owner) -> Self {
-        let note = wording::note(prepared, shader, fault);
-        Self { kind: fault.kind(), key: Key::Memory(owner), note, stack: Vec::new() }
+    /// A fault in what the host gives to `shader`, which no instruction has met yet.
+    pub fn of_host(prepared: &Prepared, fault: &Fault, shader: Handle<Shader>, key: Key) -> Self {
+        Self { kind: fault.kind(), key, note: wording::note(prepared, shader, fault), stack: Vec::new() }
     }
 
-    /// Each `number` gives a finding of its own.
-    pub fn of_scene(fault: &SceneFault, number: usize) -> Self {
-        Self { kind: fault.flaw.kind(), key: Key::Scene(number), note: wording::scene_note(fault), stack: Vec::new() }
+    pub fn of_build(job: &Job, fault: &build::Fault) -> Self {
+        Self {
+            kind: fault::kind_of(&fault.flaw),
+            key: Key::Build(fault.structure, fault.geometry, fault.rule()),
+            note: Note::new(fault.rule(), fault.message(job)),
+            stack: Vec::new(),
+        }
     }
 }

@@ -25,9 +25,13 @@ struct Entry {
 }
 
 impl Tally {
-    /// Adds `count` faulty items of the scene. A fault that is already known is not counted again.
-    pub fn add_static(&mut self, sighting: Sighting, count: usize) {
-        self.entry(&sighting, None).count = count as u64;
+    /// Adds faults of the host, each with the number of items that have it. One that is known is not counted again.
+    pub fn add_static(&mut self, prepared: &Prepared, faults: impl IntoIterator<Item = (Sighting, usize)>) {
+        for (sighting, count) in faults {
+            if prepared.reports(sighting.kind) && !self.positions.contains_key(&(sighting.kind, sighting.key)) {
+                self.entry(&sighting, None).count = count as u64;
+            }
+        }
     }
 
     /// Adds the invocations that met a fault, in order. The sighting describes the first.

@@ -1,4 +1,5 @@
-//! The kinds of finding. Their names are a promise: scripts and job files use them.
+//! The kinds of finding. Their names are a promise: scripts and job files use them. So is their order: a new one
+//! goes last.
 
 use std::fmt;
 use std::str::FromStr;
@@ -82,6 +83,15 @@ kinds! {
     All LooseAttribute "loose-attribute",
     All LooseHitKind "loose-hit-kind",
     All LooseFormat "loose-format",
+    On MisalignedBuild "misaligned-build",
+    On BuildRange "build-range",
+    On InstanceReference "instance-reference",
+    On UnbuiltStructure "unbuilt-structure",
+    On BuildFlags "build-flags",
+    On IllegalUpdate "illegal-update",
+    On IndirectLaunch "indirect-launch",
+    On TableRange "table-range",
+    On UnwrittenDescriptor "unwritten-descriptor",
 }
 
 impl fmt::Display for FindingKind {

@@ -180,15 +180,14 @@ impl<'a> Wave<'a> {
                 Space::PushConstants | Space::Workgroup => *pending,
             };
             *pending -= lanes;
-            let Some((window @ Window { owner, size, .. }, _)) = found else { continue };
-            let last = (size as u32).checked_sub(access.size);
+            let Some((window, _)) = found else { continue };
+            let last = (window.size as u32).checked_sub(access.size);
             let inside = last.map_or(Mask::NONE, |last| lanes & offsets.lanes_at_most(self.level, last));
             self.fault(spot, lanes - inside, |lane| MemoryFault::OutOfRange {
                 access,
                 write: !is_load(action),
                 offset: offsets[lane],
-                owner,
-                size,
+                reach: window.into(),
             });
             let offsets = Register(offsets.0.map(|offset| offset.wrapping_add(window.start as u32)));
             break Reach { window, lanes: inside, offsets };
@@ -226,13 +225,13 @@ impl<'a> Wave<'a> {
             let start = address(first) - offset;
             pending.such_that(|lane| {
                 let offset = address(lane).wrapping_sub(start);
-                offsets[lane] = offset as u32;
+                offsets[lane] = (offset as u32).wrapping_add(window.start as u32);
                 offset.saturating_add(access.size.into()) <= window.size as u64
             })
         });
         if !lanes.has(first) {
             *pending -= Mask::lane(first);
-            let near = found.map(|(Window { owner, size, .. }, offset)| NearestBuffer { owner, size, offset });
+            let near = found.map(|(window, offset)| NearestBuffer { reach: window.into(), offset });
             self.fault(spot, Mask::lane(first), |lane| MemoryFault::UnknownAddress {
                 address: address(lane),
                 bytes: access.size,

@@ -31,13 +31,14 @@ impl<'a> Wave<'a> {
                         .for_each(|lane| frame.put(&action.results, lane, &bound.view.size(frame[level][lane] as i32)));
                 }
                 ImageOp::Levels => frame[action.results[0]].fill_masked(self.level, bound.view.levels(), lanes),
-                ImageOp::Read => self.read_texels(frame, action, bound, lanes),
+                ImageOp::Read => self.read_texels(frame, action, bound, lanes, ty.storage),
                 ImageOp::Write => self.write_texels(frame, action, bound, lanes),
                 ImageOp::TexelOffset => self.texel_offsets(frame, action, bound, lanes),
                 ImageOp::Sample { gradients, compare, min_lod } => {
                     let sample =
                         |_: &Frame, _, sampler: &Sampler, lookup: &Lookup| bound.view.sample(bound, sampler, lookup);
-                    self.look_up(frame, action, Given { gradients, compare, min_lod }, bound.format, lanes, sample);
+                    let given = Given { gradients, compare, min_lod };
+                    self.look_up(frame, action, given, bound.format, lanes, sample, |it| bound.view.swizzled(it));
                 }
                 ImageOp::Gather { compare } => self.gather_texels(frame, action, compare, bound, lanes),
             }
@@ -56,7 +57,7 @@ impl<'a> Wave<'a> {
         self.check_descriptor(word, spot, lanes, running);
         let bound = self.bound_image(word, ty)?;
         if self.checked
-            && let Some(mismatch) = host::image_mismatch(ty, bound.format, bound.image)
+            && let Some(mismatch) = host::image_mismatch(&self.launch.prepared.job, ty, bound.descriptor)
         {
             self.remark(spot, lanes, |_| ImageFault::Mismatch {
                 owner: bound.window.owner,
@@ -67,16 +68,18 @@ impl<'a> Wave<'a> {
         Some(bound)
     }
 
-    fn read_texels(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask) {
+    fn read_texels(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask, storage: bool) {
         let (at, mut overlaid) = (TexelOperands::of(&action.args), self.overlaid(bound.window));
         let outside = lanes.such_that(|lane| {
             let index = bound.index(frame, at, lane);
             let texel = match (index, &mut overlaid) {
-                (Some(index), None) => bound.texel(index),
-                (Some(index), Some(own)) => own.read_texel(lane, bound.offset(index), bound.format),
+                (Some(index), Some(own)) if !bound.view.is_compressed() => {
+                    own.read_texel(lane, bound.offset(index), bound.format)
+                }
+                (Some(index), _) => bound.texel(index),
                 (None, _) => [0; 4],
             };
-            frame.put(&action.results, lane, &texel);
+            frame.put(&action.results, lane, &if storage { texel } else { bound.view.swizzled(texel) });
             index.is_none()
         });
         drop(overlaid);
@@ -145,10 +148,12 @@ impl<'a> Wave<'a> {
             let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
             bound.view.gather(bound, sampler, lookup, frame[component][lane], offsets)
         };
-        self.look_up(frame, action, Given { gradients: false, compare, min_lod: false }, bound.format, lanes, gather);
+        let given = Given { gradients: false, compare, min_lod: false };
+        self.look_up(frame, action, given, bound.format, lanes, gather, |texel| texel);
     }
 
-    /// Gives each lane the texel that `filter` makes of its sampler and its operands.
+    /// Gives each lane the texel that `filter` makes of its sampler and its operands, as `finish` arranges it.
+    #[expect(clippy::too_many_arguments)]
     fn look_up(
         &mut self,
         frame: &mut Frame,
@@ -157,14 +162,13 @@ impl<'a> Wave<'a> {
         format: Format,
         mask: Mask,
         filter: impl Fn(&Frame, usize, &Sampler, &Lookup) -> [u32; 4],
+        finish: impl Fn([u32; 4]) -> [u32; 4],
     ) {
         let (launch, operands, spot) = (self.launch, SampleOperands::of(&action.args), frame.spot(action.site));
         let samplers = frame[operands.sampler];
         for (word, lanes) in samplers.groups(self.level, mask) {
             self.check_descriptor(word, spot, lanes, mask);
-            let Some(&Descriptor::Sampler(sampler) | &Descriptor::Image { sampler: Some(sampler), .. }) =
-                launch.descriptor(word)
-            else {
+            let Some(sampler) = launch.descriptor(word).and_then(Descriptor::sampler) else {
                 frame.clear(&action.results, lanes);
                 continue;
             };
@@ -180,7 +184,7 @@ impl<'a> Wave<'a> {
                 } else {
                     filter(&lookup)
                 };
-                frame.put(&action.results, lane, &texel);
+                frame.put(&action.results, lane, &finish(texel));
             }
         }
     }

@@ -44,10 +44,11 @@ impl<'a> Wave<'a> {
         for (word, lanes) in registers.scene.groups(self.level, mask) {
             // Acceleration structures may always differ between invocations.
             self.check_descriptor(word | descriptor::NON_UNIFORM, spot, lanes, mask);
-            let scene = match launch.descriptor(word) {
-                Some(&Descriptor::TopLevel(Some(top))) => Some(&launch.prepared.scenes[top.index()]),
-                _ => None,
-            };
+            let top_level = launch.descriptor(word).and_then(Descriptor::top_level);
+            let scene = top_level.and_then(|it| launch.memory.scenes.top_level(it));
+            if let Some(structure) = top_level.filter(|_| scene.is_none()) {
+                self.fault(spot, lanes, |_| MemoryFault::UnbuiltScene { structure, query: usage == RayUse::Query });
+            }
             lanes.for_each(|lane| rays.scenes[lane] = scene);
         }
         if self.checked {
@@ -95,10 +96,11 @@ impl<'a> Wave<'a> {
     }
 
     pub(super) fn scene_at(&mut self, frame: &mut Frame, action: &Action, mask: Mask) {
-        let top_levels = &self.launch.prepared.job.top_levels;
+        let (structures, top_levels) = (&self.launch.prepared.job.structures, &self.launch.slots[descriptor::SCENES]);
         let unknown = mask.such_that(|lane| {
             let address = Some(frame.bits(&action.args, lane));
-            let found = top_levels.iter().position(|top| top.address == address);
+            let found =
+                top_levels.iter().position(|it| it.top_level().is_some_and(|it| structures[it].address == address));
             frame[action.results[0]][lane] = found.map_or(0, |index| descriptor::join(descriptor::SCENES, index));
             found.is_none()
         });

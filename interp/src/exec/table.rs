@@ -1,10 +1,10 @@
 //! From a record's index to the shader that runs.
 
 use spirv::ExecutionModel;
-use spvray_job::{GroupHandle, GroupShaders, Handle, Shader, pipeline_flags};
+use spvray_job::{GroupShaders, Handle, Shader, pipeline_flags};
 
 use super::Wave;
-use crate::bind::launch::{RecordHandle, TableKind, Terms};
+use crate::bind::table::{RecordHandle, TableKind, Terms};
 use crate::check::fault::{RecordName, TableFault, Unsuited};
 use crate::code::lanes::{Mask, Register};
 use crate::code::site::Spot;
@@ -78,7 +78,8 @@ impl Wave<'_> {
     ) -> Vec<(Handle<Shader>, Mask)> {
         let (launch, kind) = (self.launch, wanted.stage.table());
         let records = launch.records(kind);
-        if records.is_some_and(|records| records.table.stride == 0) {
+        let alignment = launch.prepared.job.table_limits.handle_alignment as usize;
+        if records.is_some_and(|records| records.stride == 0) {
             *indices = Register::ZERO;
         }
         if self.is_recorded(mask) {
@@ -86,7 +87,7 @@ impl Wave<'_> {
         }
         let mut chosen: Vec<(Handle<Shader>, Mask)> = Vec::new();
         for (index, lanes) in indices.groups(self.level, mask) {
-            let name = |lane| RecordName { kind, table: records.map(|it| &*it.table.name), index, terms: terms(lane) };
+            let name = |lane| RecordName { kind, table: records.map(|it| it.name), index, terms: terms(lane) };
             let Some((records, &handle)) =
                 records.and_then(|records| Some((records, records.all.get(index as usize)?)))
             else {
@@ -98,8 +99,8 @@ impl Wave<'_> {
             self.fault(spot, wrong, |lane| {
                 let group = match handle {
                     // A misaligned table has been reported already, and this is what comes of it.
-                    RecordHandle::Foreign if !(records.table.stride as usize).is_multiple_of(GroupHandle::SIZE) => {
-                        return TableFault::Misread { record: name(lane), owner: records.window.owner };
+                    RecordHandle::Foreign if !records.stride.is_multiple_of(alignment) => {
+                        return TableFault::Misread { record: name(lane), table: records.window.into() };
                     }
                     RecordHandle::Foreign | RecordHandle::Zero => None,
                     RecordHandle::Group(group) => Some(&*launch.groups[group].name),

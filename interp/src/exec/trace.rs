@@ -12,7 +12,7 @@ use super::rays::RayUse;
 use super::table::{Invoked, Wanted};
 use super::transfer::PassedData;
 use super::{Call, OrHalt, Wave};
-use crate::bind::launch::Terms;
+use crate::bind::table::Terms;
 use crate::check::fault::{LimitFault, RayFault};
 use crate::code::declared::Declared;
 use crate::code::ir::{ReportOperands, TraceOperands};

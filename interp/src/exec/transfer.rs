@@ -10,7 +10,7 @@ use super::frame::Frame;
 use super::table::{Invoked, Wanted};
 use super::{Call, OrHalt, Wave};
 use crate::bind::cells::Cells;
-use crate::bind::launch::TableKind;
+use crate::bind::table::TableKind;
 use crate::check::fault::LimitFault;
 use crate::code::declared::Declared;
 use crate::code::ir::{CallOperands, Channel};

@@ -1,12 +1,14 @@
 //! From a pointer or a descriptor to the bytes that it may reach. Execution and recording both find them here.
 
-use spvray_job::{Descriptor, Format, Image};
+use std::cell::RefCell;
+
+use spvray_job::{Descriptor, Format};
 use spvray_module::ImageType;
 
 use super::frame::Frame;
 use super::{Call, Wave};
 use crate::bind::cells::{Owner, Window};
-use crate::bind::texture::{Texels, View};
+use crate::bind::texture::{BLOCK_TEXELS, Texels, View};
 use crate::check::fault::MemoryFault;
 use crate::code::descriptor;
 use crate::code::finding_kind::Checks;
@@ -19,8 +21,9 @@ pub struct BoundImage<'a> {
     pub view: View,
     pub window: Window<'a>,
     pub format: Format,
-    /// `None` for a texel buffer.
-    pub image: Option<&'a Image>,
+    pub descriptor: &'a Descriptor,
+    /// The block of a compressed image that was last decoded, with its number.
+    block: RefCell<Option<(usize, [[u32; 4]; BLOCK_TEXELS])>>,
 }
 
 impl<'a> Wave<'a> {
@@ -46,7 +49,7 @@ impl<'a> Wave<'a> {
             Space::ShaderRecord => {
                 let records = launch.records(call.table)?;
                 let data = records.data(call.records[lane] as usize);
-                Window { start: data.start, size: data.len(), ..records.window }
+                Window { start: records.window.start + data.start, size: data.len(), ..records.window }
             }
         };
         Some((window, frame[pointer.offset][lane].into()))
@@ -56,15 +59,15 @@ impl<'a> Wave<'a> {
     pub(super) fn bound_image(&self, word: u32, ty: &ImageType) -> Option<BoundImage<'a>> {
         let launch = self.launch;
         let descriptor = launch.descriptor(word)?;
-        let (view, image) = match *descriptor {
-            Descriptor::Image { image, base_level, .. } => {
-                let image = &launch.prepared.job.images[image];
-                (View::new(image, base_level, ty.dim, ty.arrayed), Some(image))
+        let view = match descriptor {
+            Descriptor::Image { view, .. } => {
+                View::new(&launch.prepared.job.images[view.image], view, ty.dim, ty.arrayed)
             }
-            Descriptor::TexelBuffer(range, format) => (View::of_buffer(format, range.size / format.texel_size()), None),
+            &Descriptor::TexelBuffer(range, format) => View::of_buffer(format, range.size / format.texel_size()),
             _ => return None,
         };
-        Some(BoundImage { window: launch.memory.window_of(descriptor)?, format: view.format(), view, image })
+        let (window, block) = (launch.memory.window_of(descriptor)?, RefCell::new(None));
+        Some(BoundImage { window, format: view.format(), view, descriptor, block })
     }
 
     /// Reports what is wrong with the descriptor that `lanes` have, out of the `running` ones.
@@ -74,6 +77,8 @@ impl<'a> Wave<'a> {
         let count = self.launch.slots.get(slot).map_or(0, Vec::len);
         if element >= count {
             self.fault(spot, lanes, |_| MemoryFault::DescriptorIndex { slot, element, count });
+        } else if matches!(self.launch.slots[slot][element], Descriptor::Unwritten) {
+            self.fault(spot, lanes, |_| MemoryFault::Unwritten { slot, element, count });
         } else if word & descriptor::NON_UNIFORM == 0
             && lanes != running
             && count > 1
@@ -93,8 +98,10 @@ impl BoundImage<'_> {
         self.view.index(frame.words(at.coordinate, lane).map(u32::cast_signed), frame[at.level][lane] as i32)
     }
 
+    /// Where a texel, or its block, is in the cells.
     pub fn offset(&self, index: usize) -> usize {
-        self.window.start + index * self.format.texel_size()
+        let stored = if self.view.is_compressed() { index / BLOCK_TEXELS } else { index };
+        self.window.start + stored * self.format.texel_size()
     }
 
     /// The offset and size of each word of a texel.
@@ -108,15 +115,30 @@ impl BoundImage<'_> {
         self.format.encode(texel, &mut bytes[..size]);
         self.window.cells.write_bytes(self.offset(index), &bytes[..size]);
     }
-}
 
-impl Texels for BoundImage<'_> {
-    fn texel(&self, index: usize) -> [u32; 4] {
+    #[inline]
+    fn bytes(&self, index: usize) -> [[u8; 4]; 4] {
         let mut words = [[0; 4]; 4];
         words
             .iter_mut()
             .zip(self.words(index))
             .for_each(|(word, (offset, size))| *word = self.window.cells.read(offset, size).to_le_bytes());
-        self.format.decode(words.as_flattened())
+        words
+    }
+
+    fn texel_of_block(&self, index: usize) -> [u32; 4] {
+        let (number, mut block) = (index / BLOCK_TEXELS, self.block.borrow_mut());
+        block.take_if(|(known, _)| *known != number);
+        let decode = || (number, self.format.decode_block(self.bytes(index).as_flattened()));
+        block.get_or_insert_with(decode).1[index % BLOCK_TEXELS]
+    }
+}
+
+impl Texels for BoundImage<'_> {
+    fn texel(&self, index: usize) -> [u32; 4] {
+        match self.view.is_compressed() {
+            true => self.texel_of_block(index),
+            false => self.format.decode(self.bytes(index).as_flattened()),
+        }
     }
 }

@@ -6,7 +6,8 @@ use super::transfer::PassedData;
 use super::{Call, OrHalt, Report, Wave};
 use crate::bind::cells::{Cells, Owner};
 use crate::bind::grid::Invocations;
-use crate::bind::launch::{Launch, TableKind};
+use crate::bind::launch::Launch;
+use crate::bind::table::TableKind;
 use crate::code::lanes::Register;
 
 pub struct Worker<'a> {

@@ -21,9 +21,9 @@ use self::tell::{Context, Teller};
 pub use self::timeline::{Timeline, Variable};
 pub use self::value::Value;
 use crate::bind::launch::Launch;
-pub use crate::bind::launch::Terms;
 use crate::bind::options::{Options, Region};
-use crate::check::Finding;
+pub use crate::bind::table::Terms;
+use crate::check::{Finding, host};
 pub use crate::code::probe::VariableKind;
 use crate::exec::Worker;
 use crate::lower::context::Purpose;
@@ -89,16 +89,29 @@ impl Machine {
         let (number, dispatch) = target.dispatch_in(job)?;
         let region = Some(Region { origin: [launch_id[0], launch_id[1]], size: [1, 1] });
         let prepared = self.prepare_for(Purpose::Record, Options { region, ..self.prepared.options.clone() })?;
-        let launch_size = Launch::new(&prepared, &self.memory, dispatch, number)?.grid.size;
-        if (0..3).any(|axis| launch_id[axis] >= launch_size[axis]) {
-            let ([x, y, z], [width, height, depth]) = (launch_id, launch_size);
+        let check_id = |launch: &Launch| {
+            let ([x, y, z], [width, height, depth]) = (launch_id, launch.grid.size);
             let size = format!("{width} × {height} × {depth}");
             let cause = format!("the launch ID {x},{y},{z} is outside dispatch {number}, whose size is {size}");
-            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
+            let is_inside = x < width && y < height && z < depth;
+            is_inside.then_some(()).ok_or(Error::Dispatch { place: dispatch.place.clone(), cause })
+        };
+        // A mistyped ID is refused before any time is spent, if the size is known by then.
+        let early = Launch::new(&prepared, &self.memory, dispatch, number)?;
+        if early.skipped.is_none() && dispatch.launch.command().is_none() {
+            check_id(&early)?;
         }
         self.run_up_to(dispatch, progress)?;
+        self.grow_scenes();
 
         let launch = Launch::new(&prepared, &self.memory, dispatch, number)?;
+        if let Some(sighting) = host::skipped(&launch) {
+            let cause = format!("this dispatch is skipped, since {}", sighting.note.message);
+            return Err(Error::Dispatch { place: dispatch.place.clone(), cause });
+        }
+        check_id(&launch)?;
+        self.tally.add_static(&prepared, host::faults(&launch));
+        let launch_size = launch.grid.size;
         let (mut tape, report, workgroup) = self.pool.install(|| Worker::record(&launch, launch_id, target.stepping));
         self.cancellation().check()?;
         let slots = launch.slots.iter().map(|slot| slot.iter().map(|it| past::describe(job, it)).collect()).collect();
@@ -107,7 +120,7 @@ impl Machine {
         let (overwritten, cells) = (tape.overwritten.sealed(), std::mem::take(&mut tape.log.cells).sealed());
         let push_constants = dispatch.push_constants.bytes.clone();
         let past = Arc::new(Past { memory: self.memory, push_constants, workgroup, overwritten, cells, slots });
-        let scenery = Scenery::new(job, prepared.scenes.clone());
+        let scenery = Scenery::new(job, past.memory.scenes.clone());
         let context =
             Context { prepared: &prepared, scenery: &scenery, past: past.clone(), dispatch: number, launch_id };
         let mut teller = Teller::new(context, tape.entries);
@@ -129,7 +142,7 @@ impl Machine {
     }
 
     fn run_up_to(&mut self, dispatch: &Dispatch, progress: Progress) -> Result<()> {
-        let before = |step: &&Step| !matches!(step, Step::Dispatch(other) if std::ptr::eq(other, dispatch));
+        let before = |step: &&Step| !step.dispatch().is_some_and(|other| std::ptr::eq(other, dispatch));
         for step in self.job().clone().steps.iter().take_while(before).filter(|step| !matches!(step, Step::Expect(_))) {
             self.step(step, progress)?;
         }

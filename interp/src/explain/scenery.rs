@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Vec3};
 use spvray_accel::{Blas, Hit, Instance, Ray, Tlas};
-use spvray_job::{Job, Transform};
+use spvray_job::{Handle, Job, Structure, Transform};
 
 use super::story::{Path, Primitive};
+use crate::bind::scene::Scenes;
 
 /// The most instances that [`Scenery::bystanders`] returns.
 const MAX_BYSTANDERS: usize = 3;
 
 pub struct Scenery {
-    scenes: Arc<[Tlas]>,
-    /// Each top level's name, and that of each of its instances' meshes.
-    names: Vec<(String, Vec<Arc<str>>)>,
+    scenes: Arc<Scenes>,
+    /// By structure.
+    names: Vec<Arc<str>>,
 }
 
 /// An instance that a ray's line does not cross.
@@ -41,40 +42,35 @@ pub enum Remedy {
 }
 
 impl Scenery {
-    pub(super) fn new(job: &Job, scenes: Arc<[Tlas]>) -> Self {
-        let meshes: Vec<Arc<str>> = job.bottom_levels.iter().map(|level| level.name.as_str().into()).collect();
-        let mesh =
-            |it: &spvray_job::Instance| it.bottom_level.map_or_else(Arc::default, |at| meshes[at.index()].clone());
-        let names = job.top_levels.iter().map(|top| (top.name.clone(), top.instances.iter().map(mesh).collect()));
-        Self { scenes, names: names.collect() }
+    pub(super) fn new(job: &Job, scenes: Arc<Scenes>) -> Self {
+        Self { scenes, names: job.structures.iter().map(|structure| structure.name.as_str().into()).collect() }
     }
 
-    pub fn name(&self, scene: usize) -> &str {
-        &self.names[scene].0
+    pub fn name(&self, scene: Handle<Structure>) -> &str {
+        &self.names[scene.index()]
     }
 
-    pub fn scene(&self, scene: usize) -> &Tlas {
-        &self.scenes[scene]
+    /// # Panics
+    /// Unless it is the scene of one of the record's paths.
+    pub fn scene(&self, scene: Handle<Structure>) -> &Tlas {
+        self.scenes.top_level(scene).expect("a path names its scene only if that was built")
     }
 
-    pub(super) fn primitive(&self, scene: Option<usize>, hit: Hit) -> Primitive {
+    fn mesh(&self, scene: Handle<Structure>, instance: u32) -> Arc<str> {
+        self.scenes.bottom_level(scene, instance).map_or_else(Arc::default, |mesh| self.names[mesh.index()].clone())
+    }
+
+    pub(super) fn primitive(&self, scene: Option<Handle<Structure>>, hit: Hit) -> Primitive {
         let scene = scene.expect("a ray meets primitives only in a scene");
-        let &Instance { custom_index, mask, sbt_offset, flags, .. } = self.scenes[scene].instance(hit.instance);
-        Primitive {
-            hit,
-            mesh: self.names[scene].1[hit.instance as usize].clone(),
-            custom_index,
-            mask,
-            sbt_offset,
-            flags,
-        }
+        let &Instance { custom_index, mask, sbt_offset, flags, .. } = self.scene(scene).instance(hit.instance);
+        Primitive { hit, mesh: self.mesh(scene, hit.instance), custom_index, mask, sbt_offset, flags }
     }
 
     /// For a ray whose line crosses nothing, the instances most likely to have been meant: those that a common mistake
     /// would have moved off it, and then those nearest to its direction.
     pub fn bystanders(&self, path: &Path) -> Vec<Bystander> {
         let Some(scene) = path.scene.filter(|_| path.crosses_nothing()) else { return Vec::new() };
-        let (tlas, ray) = (&self.scenes[scene], &path.ray);
+        let (tlas, ray) = (self.scene(scene), &path.ray);
         let mut remedies = HashMap::new();
         let reversed = Ray { direction: ray.direction.map(|component| -component), ..*ray };
         let trials = [
@@ -91,7 +87,7 @@ impl Scenery {
                 instance.blas.as_ref().and_then(|it| *extents.entry(Arc::as_ptr(it)).or_insert_with(|| extent(it)));
             Bystander {
                 instance: index,
-                mesh: self.names[scene].1[index as usize].clone(),
+                mesh: self.mesh(scene, index),
                 transform: instance.transform,
                 bounds: extent.and_then(|extent| placed(extent, &instance.transform)),
                 remedy: remedies.get(&index).copied(),

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use spirv::ExecutionModel;
 use spvray_accel::{Culled, Hit, Ray};
-use spvray_job::Resource;
+use spvray_job::{Handle, Resource, Structure};
 use spvray_module::Location;
 
 use super::Value;
-use crate::bind::launch::Terms;
+use crate::bind::table::Terms;
 use crate::check::Finding;
 use crate::tape::entry::{Found, Table};
 
@@ -48,7 +48,7 @@ pub struct Path {
     /// With the flags that the pipeline adds.
     pub ray: Ray,
     /// The index of the top level in the job. `None` for a null one.
-    pub scene: Option<usize>,
+    pub scene: Option<Handle<Structure>>,
     /// What shaders were asked about, in the order of asking.
     pub candidates: Vec<Candidate>,
     pub hit: Option<Primitive>,

@@ -12,8 +12,8 @@ use spvray_module::{Id, Location, Module, Packing, Scalar, Sequence, Shape, Shap
 use super::scenery::Scenery;
 use super::story::*;
 use super::value::{Moment, Value};
-use crate::bind::launch::Terms;
 use crate::bind::prepared::Prepared;
+use crate::bind::table::Terms;
 use crate::check::{Finding, Tally};
 use crate::code::ir::QueryOp;
 use crate::code::site::At;

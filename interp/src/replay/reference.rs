@@ -1,13 +1,14 @@
 //! A run of a job that remembers enough to replay any of its invocations.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use spvray_job::{Dispatch, Job, Launch as Kind, Resource, Step};
+use spvray_job::{
+    Build, Data, Dispatch, Executor, Expectation, Job, Launch as Kind, Resource, Span, Step, StructureCopy,
+};
 
-use super::whole::run_whole;
+use super::whole::run_job;
 use crate::bind::cancellation::Cancellation;
 use crate::bind::cells::{Cells, Owner, Place};
 use crate::bind::launch::Launch;
@@ -15,6 +16,7 @@ use crate::bind::ledger::{Element, Ledger, Writer};
 use crate::bind::memory::Memory;
 use crate::bind::options::Options;
 use crate::bind::prepared::Prepared;
+use crate::bind::scene::Structures;
 use crate::code::finding_kind::Checks;
 use crate::code::freedom::{Freedom, Freedoms, Variation};
 use crate::code::ir::{Effect, ImageOp, Space};
@@ -27,6 +29,8 @@ use crate::{Error, Result};
 
 /// The most bytes kept of memory as it stood before earlier dispatches.
 const MAX_HISTORY_BYTES: usize = 2 << 30;
+/// About what a primitive or an instance takes in a tree.
+const TREE_BYTES: usize = 128;
 /// A varied operation counts for this many times as much in the step budget as a plain one, at most.
 const VARIED_COST: u64 = 16;
 
@@ -40,6 +44,8 @@ pub struct Reference {
     pub(super) history: Vec<PastStep>,
     /// What the device holds, where that is known and is not what we hold.
     known: BTreeMap<Resource, Vec<u8>>,
+    /// As they would be if they were built from that.
+    structures: Structures,
     /// What has changed since the last copy of memory was taken.
     changed: BTreeSet<Resource>,
     /// The resources whose device bytes have been put into the history.
@@ -60,9 +66,12 @@ pub(super) enum PastStep {
 
 /// The bytes that a step of the host changed.
 pub(super) enum HostStep {
-    Write(Range<Place>),
-    Copy { from: Resource, to: Resource },
+    Write(Span),
+    Copy { from: Span, to: Span },
 }
+
+/// A reference while it notes a step that its machine is about to take.
+struct Noting<'a>(&'a mut Reference);
 
 impl Reference {
     pub fn new(job: Arc<Job>, options: &Options) -> Result<Self> {
@@ -76,14 +85,13 @@ impl Reference {
             Ok(Footprint { size: grid.size, writable })
         };
         let footprints = job.dispatches().enumerate().map(footprint).collect::<Result<_>>()?;
-        let targets = job.steps.iter().filter_map(|step| match step {
-            Step::Copy { to, .. } => Some(*to),
-            _ => None,
-        });
+        let copies = job.steps.iter().filter(|step| matches!(step, Step::Copy { .. }));
+        let targets = copies.filter_map(Step::target).map(|span| span.resource);
         let outputs: BTreeSet<_> = machine.outcome.writable.iter().copied().chain(targets).collect();
         machine.memory.ledger = Ledger::new(&machine.prepared, outputs.into_iter());
         let (varied, history, known, changed, adopted) = Default::default();
-        Ok(Self { machine, varied, footprints, history, known, changed, adopted, dispatched: 0 })
+        let structures = Structures::new(&job, machine.memory.scenes.clone());
+        Ok(Self { machine, varied, footprints, history, known, structures, changed, adopted, dispatched: 0 })
     }
 
     pub fn job(&self) -> &Arc<Job> {
@@ -144,31 +152,18 @@ impl Reference {
 
     /// Takes the job's next step.
     pub fn step(&mut self, step: &Step, progress: Progress) -> Result<()> {
-        match *step {
-            Step::Dispatch(ref dispatch) => self.remember(dispatch),
-            Step::Write { buffer, offset, ref data } => {
-                let (resource, range) = (Resource::Buffer(buffer), offset..offset + data.bytes.len());
-                self.machine.memory.ledger.erase(resource, range.clone());
-                self.known.entry(resource).and_modify(|bytes| bytes[range.clone()].copy_from_slice(&data.bytes));
-                self.changed.insert(resource);
-                self.history.push(PastStep::Host(HostStep::Write((resource, range.start)..(resource, range.end))));
-            }
-            Step::Copy { from, to } if from != to => {
-                self.machine.memory.ledger.copy(from, to);
-                match self.known.get(&from) {
-                    Some(bytes) => self.known.insert(to, bytes.clone()),
-                    None => self.known.remove(&to),
-                };
-                self.changed.insert(to);
-                self.history.push(PastStep::Host(HostStep::Copy { from, to }));
-            }
-            _ => {}
-        }
+        step.take(&mut Noting(self))?;
         self.machine.step(step, progress)
     }
 
     /// Copies memory as it stands before a dispatch. What has not changed is shared with the last copy.
-    fn remember(&mut self, dispatch: &Dispatch) {
+    fn remember(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let own_growth = self.machine.grow_scenes();
+        let launch = Launch::new(&self.machine.prepared, &self.machine.memory, dispatch, self.dispatched as usize)?;
+        self.footprints[launch.number] = Footprint { size: launch.grid.size, writable: launch.writable };
+        // Replays keep the size that the reference had, and stay skipped if that was.
+        let direct = if launch.skipped.is_some() { dispatch.launch.clone() } else { launch.direct };
+
         let last = self.history.iter().rev().find_map(PastStep::memory);
         let (live, changed) = (&self.machine.memory, std::mem::take(&mut self.changed));
         let changed = if last.is_some() { changed } else { self.volatile() };
@@ -179,11 +174,14 @@ impl Reference {
                 None => before.replace(resource, live.window(resource).cells.clone()),
             }
         }
-        let bytes = changed.iter().map(|&resource| live.window(resource).size).sum();
+        let (scenes, growth) = self.machine.pool.install(|| self.structures.grow(self.machine.job(), &live.scenes));
+        let trees = TREE_BYTES * (own_growth.items + growth.items);
+        before.scenes = scenes;
+        let bytes = trees + changed.iter().map(|&resource| live.window(resource).size).sum::<usize>();
         self.changed = self.footprints[self.dispatched as usize].writable.clone();
         self.known.retain(|resource, _| !self.changed.contains(resource));
         self.history.push(PastStep::Dispatch {
-            dispatch: dispatch.clone().into(),
+            dispatch: Dispatch { launch: direct, ..dispatch.clone() }.into(),
             number: self.dispatched,
             before: Some(before),
             bytes,
@@ -197,14 +195,12 @@ impl Reference {
                 kept += *bytes;
             }
         }
+        Ok(())
     }
 
     /// The resources that any step changes.
     fn volatile(&self) -> BTreeSet<Resource> {
-        let written = self.job().steps.iter().filter_map(|step| match step {
-            Step::Write { buffer, .. } => Some(Resource::Buffer(*buffer)),
-            _ => None,
-        });
+        let written = self.job().steps.iter().filter_map(Step::target).map(|span| span.resource);
         self.machine.memory.ledger.resources().chain(written).collect()
     }
 
@@ -229,7 +225,8 @@ impl Reference {
     /// the elements that were last written before it.
     pub fn adopt(&mut self, resource: Resource, bytes: &[u8]) {
         let first = self.first_unsettled();
-        let copied = |past: &PastStep| matches!(past, PastStep::Host(HostStep::Copy { to, .. }) if *to == resource);
+        let copied =
+            |past: &PastStep| matches!(past, PastStep::Host(HostStep::Copy { to, .. }) if to.resource == resource);
         let since_copy = &self.history[self.history.iter().rposition(copied).unwrap_or(0)..];
         let mut last = None;
         for (number, memory) in since_copy.iter().filter_map(|past| past.number().zip(past.memory())) {
@@ -289,29 +286,72 @@ impl Reference {
     /// `None` stands for a run that did not end.
     pub fn rerun(&mut self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
         self.lower_to_vary()?;
-        let (job, outputs) = (self.job(), self.outputs());
+        let outputs = self.outputs();
         let run = |&variation: &Variation| {
             let prepared = self.prepared_for([variation].into_iter());
-            let (memory, mut numbers) = (Memory::new(job), 0..);
-            let cells = |resource| memory.window(resource).cells;
-            for step in &job.steps {
-                match *step {
-                    Step::Dispatch(ref dispatch) => {
-                        let launch = Launch::new(prepared, &memory, dispatch, numbers.next().unwrap_or_default())?;
-                        if run_whole(&launch, variation).halted {
-                            return prepared.cancellation.check().map(|()| None);
-                        }
-                    }
-                    Step::Write { buffer, offset, ref data } => {
-                        cells(Resource::Buffer(buffer)).write_bytes(offset, &data.bytes);
-                    }
-                    Step::Copy { from, to } => cells(to).write_bytes(0, &cells(from).to_vec()),
-                    Step::Expect(_) => {}
-                }
-            }
-            Ok(Some(outputs.iter().map(|&resource| cells(resource).to_vec()).collect()))
+            let memory = run_job(prepared, self.machine.memory.scenes.clone(), variation)?;
+            Ok(memory.map(|memory| outputs.iter().map(|&it| memory.window(it).cells.to_vec()).collect()))
         };
         self.install(|| variations.par_iter().with_max_len(1).map(run).collect())
+    }
+}
+
+/// Some bytes as the device holds them, as far as that is `known`, and otherwise as we do.
+fn on_device(known: &BTreeMap<Resource, Vec<u8>>, live: &Memory, span: Span) -> Vec<u8> {
+    known.get(&span.resource).map_or_else(|| live.read(span), |bytes| bytes[span.bytes()].to_vec())
+}
+
+impl Executor for Noting<'_> {
+    type Error = Error;
+
+    fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        self.0.remember(dispatch)
+    }
+
+    fn build(&mut self, builds: &[Build]) -> Result<()> {
+        let Reference { structures, known, machine, .. } = self.0;
+        for build in builds {
+            structures.build(build, &mut |range| on_device(known, &machine.memory, range.into()), false);
+        }
+        Ok(())
+    }
+
+    fn copy_structure(&mut self, copy: StructureCopy) -> Result<()> {
+        self.0.structures.copy(copy);
+        Ok(())
+    }
+
+    fn write(&mut self, to: Span, data: &Data) -> Result<()> {
+        let Reference { machine, known, changed, history, .. } = self.0;
+        machine.memory.ledger.erase(to);
+        known.entry(to.resource).and_modify(|bytes| bytes[to.bytes()].copy_from_slice(&data.bytes));
+        changed.insert(to.resource);
+        history.push(PastStep::Host(HostStep::Write(to)));
+        Ok(())
+    }
+
+    fn copy(&mut self, from: Span, to: Span) -> Result<()> {
+        let Reference { machine, known, changed, history, .. } = self.0;
+        if from == to {
+            return Ok(());
+        }
+        let is_whole = to == machine.job().whole(to.resource);
+        machine.memory.ledger.copy(from, to);
+        if known.contains_key(&from.resource) || known.contains_key(&to.resource) && !is_whole {
+            let bytes = on_device(known, &machine.memory, from);
+            known.entry(to.resource).or_insert_with(|| machine.read(to.resource))[to.bytes()].copy_from_slice(&bytes);
+        } else {
+            known.remove(&to.resource);
+        }
+        changed.insert(to.resource);
+        // Overlays hold whole words, and the last of a resource may be cut short.
+        let size = if is_whole { to.size.next_multiple_of(4) } else { to.size };
+        history.push(PastStep::Host(HostStep::Copy { from: Span { size, ..from }, to: Span { size, ..to } }));
+        Ok(())
+    }
+
+    fn expect(&mut self, _: &Expectation) -> Result<()> {
+        Ok(())
     }
 }
 

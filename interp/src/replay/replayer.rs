@@ -17,7 +17,7 @@ use crate::bind::grid::Invocations;
 use crate::bind::launch::Launch;
 use crate::bind::ledger::{Element, ElementType};
 use crate::bind::memory::Memory;
-use crate::bind::overlay::Overlay;
+use crate::bind::overlay::{Overlay, places};
 use crate::bind::prepared::Prepared;
 use crate::code::freedom::{Freedom, Freedoms, Variation};
 use crate::code::lanes::{LANES, Mask};
@@ -187,7 +187,7 @@ impl<'a> Replayer<'a> {
                             .map_or(Link::Skip(&footprint.writable), |it| Link::Run(it.into())),
                     );
                 }
-                _ => {}
+                PastStep::Host(_) | PastStep::Dispatch { .. } => {}
             }
         }
         Ok(chain)
@@ -233,10 +233,10 @@ impl<'a> Replayer<'a> {
                     each(&|overlay| overlay.forget(|(resource, _)| writable.contains(&resource)))
                 }
                 (&Link::Host(&HostStep::Copy { from, to }), _) => each(&|overlay| overlay.copy(from, to)),
-                (Link::Host(HostStep::Write(range)), _) => {
-                    each(&|overlay| overlay.forget(|place| range.contains(&place)));
+                (&Link::Host(&HostStep::Write(span)), _) => {
+                    each(&|overlay| overlay.forget(|place| places(span).contains(&place)));
                 }
-                _ => {}
+                (Link::Run(_), None) => unreachable!("each launch of a chain has a worker"),
             }
         }
         let overlays = overlays.lock().expect("one thread has it");

@@ -79,10 +79,12 @@ fn absorb(mut report: Report, launch: &Launch, tally: &mut Tally, outcome: &mut 
     }
     let room = MAX_PRINTED - outcome.printed.len();
     if report.printed.len() > room || report.printing_cut {
-        outcome.warnings.insert("debugPrintfEXT printed too much, and some of it was dropped; a region prints less");
+        outcome
+            .warnings
+            .insert("debugPrintfEXT printed too much, and some of it was dropped; a region prints less".into());
     }
     if report.accesses_cut {
-        outcome.warnings.insert("some waves made too many accesses for all of them to be searched for races");
+        outcome.warnings.insert("some waves made too many accesses for all of them to be searched for races".into());
     }
     report.printed.truncate(room);
     outcome.printed.append(&mut report.printed);

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::ThreadPool;
-use spvray_job::{Dispatch, Job, Resource, Step};
+use spvray_job::{
+    Build, Data, Descriptor, Dispatch, Executor, Expectation, Job, Resource, Span, Stages, Step, StructureCopy, build,
+};
 
 use super::dispatch::{self, Progress};
 use super::outcome::Outcome;
-use crate::Result;
 use crate::bind::cancellation::Cancellation;
 use crate::bind::launch::Launch;
 use crate::bind::memory::Memory;
 use crate::bind::options::{Options, Region};
 use crate::bind::prepared::Prepared;
-use crate::bind::scene;
-use crate::check::{self, Sighting, Tally};
+use crate::bind::scene::{Growth, Structures};
+use crate::check::{Sighting, Tally, host};
+use crate::code::descriptor;
 use crate::code::finding_kind::Checks;
 use crate::lower::context::Purpose;
+use crate::{Error, Result};
 
 /// Traces and calls nest on the native stack, to a depth that `exec` limits.
 const STACK_BYTES: usize = 16 << 20;
@@ -30,9 +33,14 @@ pub struct Machine {
     pub(crate) pool: ThreadPool,
     pub(crate) tally: Tally,
     pub(crate) outcome: Outcome,
-    /// What was found before any step.
-    initial_tally: Tally,
+    structures: Structures,
     invocation_counts: Vec<u64>,
+}
+
+/// A machine while it takes a step.
+struct Stepping<'a> {
+    machine: &'a mut Machine,
+    progress: Progress<'a>,
 }
 
 /// Runs a whole job. Returns also the final bytes of the resources that shaders can write.
@@ -45,39 +53,27 @@ pub fn run(job: &Arc<Job>, options: &Options, progress: Progress) -> Result<(Out
 }
 
 impl Machine {
-    /// Lowers the shaders, builds the scene, and checks both and every dispatch's bindings.
+    /// Lowers the shaders, and checks that every dispatch gives them what they need.
     pub fn new(job: Arc<Job>, options: &Options) -> Result<Self> {
+        job.validate()?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads).stack_size(STACK_BYTES).build()?;
         let purpose = if options.coverage { Purpose::Cover } else { Purpose::Run };
-        let mut prepared = pool.install(|| Prepared::new(job.clone(), options.clone(), purpose))?;
-        let start = Instant::now();
-        prepared.scenes = pool.install(|| scene::build(&job))?.into();
-        let mut outcome = Outcome {
-            build_seconds: start.elapsed().as_secs_f64(),
-            shaders_lowered: prepared.program_count(),
-            structures_built: job.bottom_levels.len() + prepared.scenes.len(),
-            ..Outcome::default()
+        let prepared = pool.install(|| Prepared::new(job.clone(), options.clone(), purpose))?;
+        let memory = Memory::new(&job);
+        let mut machine = Self {
+            outcome: Outcome { shaders_lowered: prepared.program_count(), ..Outcome::default() },
+            structures: Structures::new(&job, memory.scenes.clone()),
+            tally: Tally::default(),
+            invocation_counts: Vec::new(),
+            prepared,
+            memory,
+            pool,
         };
-
-        let (memory, mut tally) = (Memory::new(&job), Tally::default());
-        let mut note = |faults: Vec<(Sighting, usize)>| {
-            let reported = faults.into_iter().filter(|(sighting, _)| prepared.reports(sighting.kind));
-            reported.for_each(|(sighting, count)| tally.add_static(sighting, count));
-        };
-        if options.checks != Checks::Off {
-            note(check::scene::faults(&job));
-        }
-        let mut invocation_counts = Vec::new();
-        for (number, dispatch) in job.dispatches().enumerate() {
-            let launch = Launch::new(&prepared, &memory, dispatch, number)?;
-            note(check::host::faults(&launch));
-            outcome.writable.extend(&launch.writable);
-            invocation_counts.push(launch.grid.invocation_count());
-        }
-        Ok(Self { prepared, memory, pool, initial_tally: tally.clone(), tally, outcome, invocation_counts })
+        machine.set_region(options.region)?;
+        Ok(machine)
     }
 
-    /// The same job and scenes, with the shaders lowered anew.
+    /// The same job, with the shaders lowered anew.
     pub(crate) fn prepare_for(&self, purpose: Purpose, options: Options) -> Result<Prepared> {
         self.pool.install(|| self.prepared.lowered_for(purpose, options))
     }
@@ -94,29 +90,43 @@ impl Machine {
     /// Crops the launches of later steps, or with `None` runs them whole.
     pub fn set_region(&mut self, region: Option<Region>) -> Result<()> {
         self.prepared.options.region = region;
-        let count = |(number, dispatch)| {
-            Ok(Launch::new(&self.prepared, &self.memory, dispatch, number)?.grid.invocation_count())
-        };
-        self.invocation_counts = self.job().dispatches().enumerate().map(count).collect::<Result<_>>()?;
+        self.invocation_counts.clear();
+        for (number, dispatch) in self.prepared.job.dispatches().enumerate() {
+            let launch = Launch::new(&self.prepared, &self.memory, dispatch, number)?;
+            self.invocation_counts.push(launch.invocations.max(dispatch.launch.command().is_some().into()));
+            self.outcome.writable.extend(launch.writable);
+        }
         Ok(())
     }
 
-    /// Forgets the steps that were taken, so that they can be taken again on the memory as it stands. The findings
-    /// about the scene and the bindings stay, and so does a raised [`Self::cancellation`].
+    /// Forgets the steps that were taken, so that they can be taken again on the memory as it stands. A build that then
+    /// reads what it read before makes no new tree. A raised [`Self::cancellation`] stays.
     pub fn restart(&mut self) {
-        self.tally = self.initial_tally.clone();
+        self.tally = Tally::default();
         self.outcome = Outcome { writable: std::mem::take(&mut self.outcome.writable), ..Outcome::default() };
+        self.structures = Structures::new(&self.prepared.job, self.memory.scenes.clone());
     }
 
     /// Restarts, and gives every resource its initial bytes again.
     pub fn reset(&mut self) {
         self.restart();
+        let scenes = self.memory.scenes.clone();
         self.memory = Memory::new(&self.prepared.job);
+        self.memory.scenes = scenes;
     }
 
-    /// The number of invocations in each of the job's dispatches.
+    /// The number of invocations in each of the job's dispatches. For an indirect one it is a guess, of at least 1.
     pub fn invocation_counts(&self) -> &[u64] {
         &self.invocation_counts
+    }
+
+    /// The number of invocations in a dispatch of so many rays or workgroups.
+    pub fn invocations_of(&self, dispatch: &Dispatch, size: [u32; 3]) -> u64 {
+        let each = match self.job().pipelines[dispatch.pipeline].stages {
+            Stages::Compute(shader) => self.prepared.program(shader).signature.workgroup_size,
+            Stages::RayTracing { .. } | Stages::Fragment(_) => [1; 3],
+        };
+        size.into_iter().chain(each).fold(1, |count: u64, side| count.saturating_mul(side.into()))
     }
 
     /// Takes one step of the job, unless it has halted. A crop leaves results partial, so it skips expectations.
@@ -124,40 +134,106 @@ impl Machine {
     /// A dispatch that is cancelled leaves its results partial, and the machine halted until it is restarted.
     pub fn step(&mut self, step: &Step, progress: Progress) -> Result<()> {
         self.cancellation().check()?;
-        match step {
-            _ if self.outcome.halted => {}
-            Step::Dispatch(dispatch) => self.dispatch(dispatch, progress)?,
-            Step::Write { buffer, offset, data } => self.write(Resource::Buffer(*buffer), *offset, &data.bytes),
-            Step::Copy { from, to } => self.write(*to, 0, &self.read(*from)),
-            Step::Expect(_) if self.prepared.options.region.is_some() => {
-                self.outcome.warnings.insert("expectations are not checked when only a region runs");
-            }
-            Step::Expect(expectation) => {
-                let checked = expectation.check(&self.prepared.job, &mut |resource| self.read(resource));
-                self.outcome.expectations += 1;
-                self.outcome.failures.extend(checked.err());
-            }
-        }
-        Ok(())
+        if self.outcome.halted { Ok(()) } else { step.take(&mut Stepping { machine: self, progress }) }
     }
 
-    fn dispatch(&mut self, dispatch: &Dispatch, progress: Progress) -> Result<()> {
-        let launch = Launch::new(&self.prepared, &self.memory, dispatch, self.outcome.dispatches.len())?;
-        self.pool.install(|| dispatch::run(&launch, progress, &mut self.tally, &mut self.outcome));
-        self.cancellation().check()
+    /// Makes the trees that the builds so far call for.
+    pub(crate) fn grow_scenes(&mut self) -> Growth {
+        let start = Instant::now();
+        let (scenes, growth) = self.pool.install(|| self.structures.grow(&self.prepared.job, &self.memory.scenes));
+        self.memory.scenes = scenes;
+        self.outcome.structures_built += growth.structures;
+        self.outcome.build_seconds += start.elapsed().as_secs_f64();
+        growth
+    }
+
+    fn note_builds(&mut self, faults: impl IntoIterator<Item = build::Fault>) {
+        let sightings = faults.into_iter().map(|fault| (Sighting::of_build(&self.prepared.job, &fault), fault.count));
+        self.tally.add_static(&self.prepared, sightings);
     }
 
     pub fn read(&self, resource: Resource) -> Vec<u8> {
         self.memory.window(resource).cells.to_vec()
     }
 
+    pub fn read_part(&self, span: Span) -> Vec<u8> {
+        self.memory.read(span)
+    }
+
     /// Overwrites part of a resource, which must be within it.
     pub fn write(&mut self, resource: Resource, offset: usize, bytes: &[u8]) {
-        self.memory.window(resource).cells.write_bytes(offset, bytes);
+        self.memory.write(resource, offset, bytes);
     }
 
     /// What has happened so far.
     pub fn outcome(&self) -> Outcome {
         Outcome { findings: self.tally.findings(&self.prepared), ..self.outcome.clone() }
     }
+}
+
+impl Executor for Stepping<'_> {
+    type Error = Error;
+
+    fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        self.machine.grow_scenes();
+        let Machine { prepared, memory, pool, tally, outcome, .. } = &mut *self.machine;
+        let launch = Launch::new(prepared, memory, dispatch, outcome.dispatches.len())?;
+        tally.add_static(prepared, host::faults(&launch));
+        outcome.warnings.extend(warnings(&launch));
+        outcome.writable.extend(&launch.writable);
+        pool.install(|| dispatch::run(&launch, self.progress, tally, outcome));
+        prepared.cancellation.check()
+    }
+
+    fn build(&mut self, builds: &[Build]) -> Result<()> {
+        let machine = &mut *self.machine;
+        let examine = machine.prepared.options.checks != Checks::Off;
+        for build in builds {
+            let faults = machine.structures.build(build, &mut |range| machine.memory.read(range.into()), examine);
+            machine.note_builds(faults);
+        }
+        Ok(())
+    }
+
+    fn copy_structure(&mut self, copy: StructureCopy) -> Result<()> {
+        let fault = self.machine.structures.copy(copy);
+        self.machine.note_builds(fault);
+        Ok(())
+    }
+
+    fn write(&mut self, to: Span, data: &Data) -> Result<()> {
+        self.machine.write(to.resource, to.offset, &data.bytes);
+        Ok(())
+    }
+
+    fn copy(&mut self, from: Span, to: Span) -> Result<()> {
+        self.machine.memory.copy(from, to);
+        Ok(())
+    }
+
+    fn expect(&mut self, expectation: &Expectation) -> Result<()> {
+        let machine = &mut *self.machine;
+        if machine.prepared.options.region.is_some() {
+            machine.outcome.warnings.insert("expectations are not checked when only a region runs".into());
+        } else {
+            let checked = expectation.check(&machine.prepared.job, &mut |resource| machine.read(resource));
+            machine.outcome.expectations += 1;
+            machine.outcome.failures.extend(checked.err());
+        }
+        Ok(())
+    }
+}
+
+/// What a launch does that a device may not, and that no finding tells.
+fn warnings(launch: &Launch) -> Vec<String> {
+    let (job, place) = (&launch.prepared.job, &launch.dispatch.place);
+    let skipped = host::skipped(launch).filter(|sighting| !launch.prepared.reports(sighting.kind));
+    let skipped = skipped.map(|sighting| format!("{place}: the dispatch is skipped, since {}", sighting.note.message));
+    let bound = launch.slots.iter().skip(descriptor::SCENES + 1).flatten().filter_map(Descriptor::top_level);
+    let stale = bound.filter_map(|top_level| {
+        let mesh = &job.structures[launch.memory.scenes.builds.changed_under(top_level)?].name;
+        let scene = &job.structures[top_level].name;
+        Some(format!("`{mesh}` has changed since `{scene}` was built over it: a device may miss what has moved"))
+    });
+    skipped.into_iter().chain(stale).collect()
 }

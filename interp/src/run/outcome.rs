@@ -21,8 +21,8 @@ pub struct Outcome {
     pub expectations: usize,
     pub failures: Vec<Failure>,
     pub printed: Vec<Printed>,
-    /// Where a limit made the run tell less than it might have.
-    pub warnings: BTreeSet<&'static str>,
+    /// Where a limit made the run tell less than it might have, or a device might do otherwise.
+    pub warnings: BTreeSet<String>,
     /// Whether the step budget ran out or a dispatch was cancelled, and the rest of the job was left undone.
     pub halted: bool,
     /// The resources that shaders can write.

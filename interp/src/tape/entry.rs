@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spirv::ExecutionModel;
 use spvray_accel::{Crossing, Hit, Ray};
-use spvray_job::{Handle, Resource, Shader};
+use spvray_job::{Handle, Resource, Shader, Structure};
 use spvray_module::Shape;
 
 use super::history::{History, Time};
@@ -112,7 +112,7 @@ pub enum Found {
 
 pub struct Sent {
     pub ray: Ray,
-    pub scene: Option<usize>,
+    pub scene: Option<Handle<Structure>>,
     pub crossings: Vec<Crossing>,
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use spvray_job::{Descriptor, Job, Resource};
 
 use super::history::{History, Time};
-use crate::bind::cells::{Cells, Owner, Window};
+pub use crate::bind::cells::Span;
+use crate::bind::cells::{Cells, Owner};
 use crate::bind::memory::Memory;
 use crate::code::descriptor;
 
@@ -13,14 +14,6 @@ use crate::code::descriptor;
 pub struct Word {
     pub bits: u32,
     pub defined: bool,
-}
-
-/// The bytes of some memory that a pointer can reach.
-#[derive(Clone, Copy, Debug)]
-pub struct Span {
-    pub owner: Owner,
-    pub start: usize,
-    pub end: usize,
 }
 
 /// Where the bytes of a value are.
@@ -58,15 +51,16 @@ pub fn word_at(cells: &Cells, offset: usize) -> u32 {
 /// A descriptor's name, and its bytes if it is a buffer.
 pub fn describe(job: &Job, descriptor: &Descriptor) -> (String, Option<Span>) {
     match *descriptor {
-        Descriptor::Buffer(range) | Descriptor::TexelBuffer(range, _) => {
+        Descriptor::Buffer { range, .. } | Descriptor::TexelBuffer(range, _) => {
             let owner = Owner::Resource(Resource::Buffer(range.buffer));
             let span = Span { owner, start: range.offset, end: range.offset + range.size };
-            (format!("`{}`", job.buffers[range.buffer].name), Some(span))
+            (format!("`{}`", job.name_of_part(range)), Some(span))
         }
-        Descriptor::Image { image, .. } => (format!("`{}`", job.images[image].name), None),
+        Descriptor::Image { view, .. } => (format!("`{}`", job.images[view.image].name), None),
         Descriptor::Sampler(sampler) => (sampler.index().to_string(), None),
-        Descriptor::TopLevel(Some(top)) => (format!("`{}`", job.top_levels[top].name), None),
-        Descriptor::TopLevel(None) => ("null".into(), None),
+        Descriptor::TopLevel(top) => (format!("`{}`", job.structures[top].name), None),
+        Descriptor::Null => ("null".into(), None),
+        Descriptor::Unwritten => ("unwritten".into(), None),
     }
 }
 
@@ -84,12 +78,6 @@ impl Past {
     pub fn slot(&self, descriptor: u32) -> &[(String, Option<Span>)] {
         let (slot, element) = descriptor::split(descriptor);
         self.slots.get(slot).and_then(|all| all.get(element..)).unwrap_or_default()
-    }
-}
-
-impl From<Window<'_>> for Span {
-    fn from(Window { owner, start, size, .. }: Window) -> Self {
-        Self { owner, start, end: start + size }
     }
 }
 

@@ -32,6 +32,8 @@ impl Layout {
             Numeric::Uint => return raw,
             Numeric::Sint => return signed as u32,
             Numeric::Sfloat if bits == 32 => return raw,
+            Numeric::Uscaled => raw as f32,
+            Numeric::Sscaled => signed as f32,
             Numeric::Srgb if channel != ALPHA => SRGB_VALUES[raw as usize],
             Numeric::Unorm | Numeric::Srgb => raw as f32 / max as f32,
             Numeric::Snorm => (signed as f32 / (max / 2) as f32).max(-1.0),
@@ -49,6 +51,7 @@ impl Layout {
         match self.numeric {
             _ if bits == 0 || bits == 32 => 0.0,
             Numeric::Uint | Numeric::Sint => 0.0,
+            Numeric::Uscaled | Numeric::Sscaled => 1.0,
             Numeric::Srgb if channel != ALPHA => {
                 let above = SRGB_VALUES.partition_point(|&code| code <= value).clamp(1, 255);
                 SRGB_VALUES[above] - SRGB_VALUES[above - 1]
@@ -81,6 +84,8 @@ impl Layout {
             Numeric::Uint => word.min(max),
             Numeric::Sint => (word as i32).clamp(!(max / 2) as i32, (max / 2) as i32) as u32,
             Numeric::Sfloat if bits == 32 => word,
+            Numeric::Uscaled => to_fixed(value.clamp(0.0, max as f32), 1),
+            Numeric::Sscaled => to_fixed(value.clamp(-((max / 2) as f32) - 1.0, (max / 2) as f32), 1),
             Numeric::Srgb if channel != ALPHA => SRGB_STEPS.partition_point(|&step| step <= value.into()) as u32,
             Numeric::Unorm | Numeric::Srgb => to_fixed(value.clamp(0.0, 1.0), max),
             Numeric::Snorm => to_fixed(value.clamp(-1.0, 1.0), max / 2),

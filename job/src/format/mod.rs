@@ -1,5 +1,7 @@
-//! Texel formats: Vulkan's uncompressed colour formats of up to 32 bits a channel, and its depth-only formats.
+//! Texel formats: Vulkan's uncompressed colour formats of up to 32 bits a channel, its depth-only formats, and BC1
+//! to BC7.
 
+mod block;
 mod convert;
 mod layout;
 #[cfg(test)]
@@ -17,17 +19,29 @@ use layout::{Layout, Numeric};
 pub struct Format(u8);
 
 macro_rules! formats {
-    ($($name:ident = $number:literal,)*) => {
+    ($($name:ident = $number:literal,)* ; $($block:ident = $code:literal: $size:literal to $texel:ident,)*) => {
         impl Format {
             $(pub const $name: Self = Self($number);)*
+            $(pub const $block: Self = Self($code);)*
 
+            /// Those that are not compressed.
             pub const ALL: &[Self] = &[$(Self::$name),*];
+            pub const COMPRESSED: &[Self] = &[$(Self::$block),*];
+
+            /// A format that holds the texels of this one exactly, and is not compressed.
+            pub fn decompressed(self) -> Self {
+                match self {
+                    $(Self::$block => Self::$texel,)*
+                    _ => self,
+                }
+            }
         }
 
         /// Indexed by `VkFormat`.
-        static LAYOUTS: [Layout; 127] = {
-            let mut layouts = [Layout::NONE; 127];
+        static LAYOUTS: [Layout; 147] = {
+            let mut layouts = [Layout::NONE; 147];
             $(layouts[$number] = Layout::of(stringify!($name));)*
+            $(layouts[$code] = Layout { name: stringify!($block), size: $size, ..Layout::of(stringify!($texel)) };)*
             layouts
         };
     };
@@ -53,12 +67,45 @@ formats! {
     R32G32_SFLOAT = 103, R32G32B32_UINT = 104, R32G32B32_SINT = 105, R32G32B32_SFLOAT = 106, R32G32B32A32_UINT = 107,
     R32G32B32A32_SINT = 108, R32G32B32A32_SFLOAT = 109, B10G11R11_UFLOAT_PACK32 = 122, E5B9G9R9_UFLOAT_PACK32 = 123,
     D16_UNORM = 124, D32_SFLOAT = 126,
+    R8_USCALED = 11, R8_SSCALED = 12, R8G8_USCALED = 18, R8G8_SSCALED = 19, R8G8B8_USCALED = 25, R8G8B8_SSCALED = 26,
+    B8G8R8_USCALED = 32, B8G8R8_SSCALED = 33, R8G8B8A8_USCALED = 39, R8G8B8A8_SSCALED = 40, B8G8R8A8_USCALED = 46,
+    B8G8R8A8_SSCALED = 47, A8B8G8R8_USCALED_PACK32 = 53, A8B8G8R8_SSCALED_PACK32 = 54,
+    A2R10G10B10_USCALED_PACK32 = 60, A2R10G10B10_SSCALED_PACK32 = 61, A2B10G10R10_USCALED_PACK32 = 66,
+    A2B10G10R10_SSCALED_PACK32 = 67, R16_USCALED = 72, R16_SSCALED = 73, R16G16_USCALED = 79, R16G16_SSCALED = 80,
+    R16G16B16_USCALED = 86, R16G16B16_SSCALED = 87, R16G16B16A16_USCALED = 93, R16G16B16A16_SSCALED = 94,
+    ;
+    // Each with the bytes in a block, and the format of its texels.
+    BC1_RGB_UNORM_BLOCK = 131: 8 to R8G8B8_UNORM,
+    BC1_RGB_SRGB_BLOCK = 132: 8 to R8G8B8_SRGB,
+    BC1_RGBA_UNORM_BLOCK = 133: 8 to R8G8B8A8_UNORM,
+    BC1_RGBA_SRGB_BLOCK = 134: 8 to R8G8B8A8_SRGB,
+    BC2_UNORM_BLOCK = 135: 16 to R8G8B8A8_UNORM,
+    BC2_SRGB_BLOCK = 136: 16 to R8G8B8A8_SRGB,
+    BC3_UNORM_BLOCK = 137: 16 to R8G8B8A8_UNORM,
+    BC3_SRGB_BLOCK = 138: 16 to R8G8B8A8_SRGB,
+    BC4_UNORM_BLOCK = 139: 8 to R32_SFLOAT,
+    BC4_SNORM_BLOCK = 140: 8 to R32_SFLOAT,
+    BC5_UNORM_BLOCK = 141: 16 to R32G32_SFLOAT,
+    BC5_SNORM_BLOCK = 142: 16 to R32G32_SFLOAT,
+    BC6H_UFLOAT_BLOCK = 143: 16 to R16G16B16_SFLOAT,
+    BC6H_SFLOAT_BLOCK = 144: 16 to R16G16B16_SFLOAT,
+    BC7_UNORM_BLOCK = 145: 16 to R8G8B8A8_UNORM,
+    BC7_SRGB_BLOCK = 146: 16 to R8G8B8A8_SRGB,
 }
 
 impl Format {
     /// The format called `name` in any letter case, without `VK_FORMAT_`.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|format| format.layout().name.eq_ignore_ascii_case(name))
+        Self::known().find(|format| format.layout().name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn from_vk_format(number: i32) -> Option<Self> {
+        Self::known().find(|format| format.vk_format() == number)
+    }
+
+    /// Every format, compressed or not.
+    pub fn known() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().chain(Self::COMPRESSED).copied()
     }
 
     /// The format that Vulkan pairs with a SPIR-V image format. `None` for `Unknown` and the 64-bit formats.
@@ -112,10 +159,24 @@ impl Format {
         self.0.into()
     }
 
-    /// In bytes.
+    /// The bytes in a texel, or in a block of compressed ones.
     #[inline]
     pub fn texel_size(self) -> usize {
         self.layout().size.into()
+    }
+
+    /// What Vulkan has the address of a vertex be a multiple of: a packed format's size, or else a component's.
+    pub fn vertex_alignment(self) -> usize {
+        self.texel_size() / if self.layout().name.contains("_PACK") { 1 } else { self.channels() }
+    }
+
+    /// Whether a view of this format may be of an image of `other`: whether they are of one compatibility class.
+    pub fn can_view(self, other: Self) -> bool {
+        let is_alone = |it: Self| matches!(it, Self::D16_UNORM | Self::D32_SFLOAT);
+        // Compressed formats come in pairs, from an odd number.
+        let pair = |it: Self| it.is_compressed().then(|| it.0.div_ceil(2));
+        let alike = self.texel_size() == other.texel_size() && pair(self) == pair(other);
+        self == other || alike && !is_alone(self) && !is_alone(other)
     }
 
     #[inline]
@@ -144,7 +205,7 @@ impl Format {
     }
 
     /// The texel at the start of `bytes`, as red, green, blue and alpha bits of [`Self::component`]. Depth is red, and
-    /// missing channels are 0, 0, 0 and 1. `bytes` must hold a whole texel.
+    /// missing channels are 0, 0, 0 and 1. `bytes` must hold a whole texel, of a format that is not compressed.
     #[inline]
     pub fn decode(self, bytes: &[u8]) -> [u32; 4] {
         // Where the layout is a constant, the compiler folds the general conversion down to a few instructions.

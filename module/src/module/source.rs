@@ -44,6 +44,11 @@ impl Module {
         &self.sources.files
     }
 
+    /// The text that it was read from, if it was.
+    pub fn listing(&self) -> Option<&str> {
+        self.sources.files.first().filter(|_| !self.sources.listing.is_empty())?.text.as_deref()
+    }
+
     /// The source line of an instruction. A variable's line is that of its declaration.
     pub fn line(&self, instruction: u32) -> Option<Line> {
         *self.sources.lines.get(instruction as usize)?

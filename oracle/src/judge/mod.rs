@@ -135,7 +135,8 @@ impl Judge {
         let before = LazyCell::new(|| reference.before(resource).filter(|_| reference.first_unsettled() > 0));
         let lens = Lens::new(reference, resource, &own, &seen);
         let (first, mut notes) = (reference.first_unsettled(), earlier.map(|sheet| sheet.notes).unwrap_or_default());
-        let is_copy = reference.job().steps.iter().any(|step| matches!(*step, Step::Copy { to, .. } if to == resource));
+        let is_copy =
+            reference.job().steps.iter().any(|step| matches!(*step, Step::Copy { to, .. } if to.resource == resource));
         let (mut count, mut last_type) = (0, None);
         for mut element in reference.elements(resource).take_while(|it| it.offset + it.ty.size() <= seen.bytes.len()) {
             let range = element.offset..element.offset + element.ty.size();

@@ -25,8 +25,7 @@ impl Seen {
     /// From a raw dump.
     pub fn of_bytes(job: &Job, resource: Resource, bytes: Vec<u8>) -> Result<Self> {
         let (name, size) = (job.name_of(resource), job.initial_bytes(resource).len());
-        let first_layer =
-            |image: &Image| image.extent.iter().fold(image.format.texel_size(), |size, &side| size * side as usize);
+        let first_layer = |image: &Image| image.level_offset(1) / image.layers as usize;
         match resource {
             _ if bytes.len() == size => Ok(bytes.into()),
             Resource::Image(image) if bytes.len() == first_layer(&job.images[image]) => Ok(bytes.into()),
@@ -36,6 +35,9 @@ impl Seen {
 
     /// From a PNG or EXR file of a two-dimensional image.
     pub fn of_picture(image: &Image, file: &[u8]) -> Result<Self> {
+        if image.format.is_compressed() {
+            return Err(Error::new(format!("`{}` is compressed, so only its bytes can be compared", image.name)));
+        }
         let picture = pictures::decode(file, Some(image.format))?;
         if picture.image.extent != image.extent {
             let ([width, height, _], [own_width, own_height, _]) = (picture.image.extent, image.extent);

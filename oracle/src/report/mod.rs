@@ -72,7 +72,7 @@ impl Report {
 
     fn texel(&self, resource: Resource, element: &Element) -> Option<Texel> {
         let Resource::Image(image) = resource else { return None };
-        let image = &self.job().images[image];
+        let image = Some(&self.job().images[image]).filter(|image| !image.format.is_compressed())?;
         let level = (0..image.mip_levels).rfind(|&level| image.level_offset(level) <= element.offset)?;
         let index = (element.offset - image.level_offset(level)) / image.format.texel_size();
         let [width, height, _] = image.level_extent(level).map(|side| side as usize);

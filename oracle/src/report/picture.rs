@@ -85,7 +85,7 @@ impl Report {
 
     fn grid(&self, resource: Resource, sheet: &Sheet) -> Option<Grid> {
         if let Resource::Image(image) = resource {
-            let image = &self.job().images[image];
+            let image = Some(&self.job().images[image]).filter(|image| !image.format.is_compressed())?;
             let ([width, layer_height, _], format) = (image.extent.map(|side| side as usize), image.format);
             let (channels, pixel_size) = (format.channels(), format.texel_size());
             let height = image.level_offset(1).min(sheet.device.len()) / pixel_size / width;

@@ -1,9 +1,9 @@
 //! What each pipeline's shaders declare, checked against what the job's dispatches bind.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv::Dim;
-use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Handle, Job, Pipeline, Resource};
+use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Handle, Image, Job, Pipeline, Resource};
 use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Scalar, Type};
 
 use super::{Error, Result};
@@ -14,17 +14,22 @@ pub(super) type Interface = BTreeMap<(u32, u32), Declared>;
 #[derive(Clone)]
 pub(super) struct Declared {
     name: String,
-    used: bool,
+    pub used: bool,
     pub kind: DescriptorKind,
     /// The most that a shader declares or a dispatch binds.
     pub count: u64,
     pub image: Option<ImageType>,
+    /// Whether a dispatch binds a null buffer or image here. An empty top level stands for a null one.
+    pub has_null: bool,
+    pub has_unwritten: bool,
 }
 
 pub(super) struct Interfaces {
     /// By pipeline.
     pub pipelines: Vec<Interface>,
     kinds: HashMap<Resource, Vec<DescriptorKind>>,
+    /// The images that are viewed in another format than their own.
+    pub reinterpreted: HashSet<Handle<Image>>,
 }
 
 impl Interfaces {
@@ -39,7 +44,11 @@ impl Interfaces {
                 }
             }
         }
-        Ok(Self { pipelines, kinds })
+        let descriptors = job.dispatches().flat_map(|it| it.bindings.iter()).flat_map(|binding| &binding.descriptors);
+        let views =
+            descriptors.filter_map(|it| if let Descriptor::Image { view, .. } = it { Some(view) } else { None });
+        let reinterpreted = views.filter(|it| it.format != job.images[it.image].format).map(|it| it.image).collect();
+        Ok(Self { pipelines, kinds, reinterpreted })
     }
 
     /// The kinds of descriptor through which shaders see a resource.
@@ -63,6 +72,9 @@ fn interface(job: &Job, pipeline: Handle<Pipeline>) -> Result<Interface> {
         interface.retain(|&slot, declared| declared.used || declared.check(job, dispatch, slot).is_ok());
         for (&slot, declared) in &mut interface {
             declared.count = declared.count.max(declared.check(job, dispatch, slot)? as u64);
+            let has = |descriptor| bound(&dispatch.bindings, slot).contains(&descriptor);
+            declared.has_null |= has(Descriptor::Null) && declared.kind != DescriptorKind::AccelerationStructure;
+            declared.has_unwritten |= has(Descriptor::Unwritten);
         }
     }
     Ok(interface)
@@ -85,7 +97,8 @@ fn declarations(job: &Job, pipeline: &Pipeline) -> Result<Interface> {
                 Some(&(Type::Image(image) | Type::SampledImage(image))) => Some(image),
                 _ => None,
             };
-            let new = Declared { name: variable.name, used: variable.used, kind: slot.kind, count, image };
+            let (name, used, kind) = (variable.name, variable.used, slot.kind);
+            let new = Declared { name, used, kind, count, image, has_null: false, has_unwritten: false };
             let merged = match interface.get(&(slot.set, slot.binding)) {
                 None => new,
                 Some(old) => old.merge(&new).ok_or_else(|| {
@@ -132,7 +145,7 @@ impl Declared {
         use DescriptorKind::*;
         let format = match *descriptor {
             Descriptor::TexelBuffer(_, format) => Some(format),
-            Descriptor::Image { image, .. } => Some(job.images[image].format),
+            Descriptor::Image { view, .. } => Some(view.format),
             _ => None,
         };
         if self.image.zip(format).is_some_and(|(it, format)| is_integer(it.component) != is_integer(format.component()))
@@ -140,24 +153,30 @@ impl Declared {
             return Some("one of it and the format bound to it has integers, and the other floats");
         }
         match (self.kind, *descriptor) {
-            (UniformBuffer | StorageBuffer, Descriptor::Buffer(range))
+            (UniformBuffer | StorageBuffer, Descriptor::Buffer { range, dynamic_offset })
+                if range.end() + dynamic_offset as usize > job.buffers[range.buffer].data.bytes.len() =>
+            {
+                Some("its dynamic offset moves its range past the buffer")
+            }
+            (UniformBuffer | StorageBuffer, Descriptor::Buffer { range, .. })
             | (UniformTexelBuffer | StorageTexelBuffer, Descriptor::TexelBuffer(range, _)) => {
                 (range.size == 0).then_some("an empty range is bound to it")
             }
-            (SampledImage | StorageImage, Descriptor::Image { image, base_level, .. })
-            | (CombinedImageSampler, Descriptor::Image { image, base_level, sampler: Some(_) }) => {
-                let (image, declared) = (&job.images[image], self.image?);
-                let suits = match (declared.dim, image.dimension) {
+            (SampledImage | StorageImage, Descriptor::Image { view, .. })
+            | (CombinedImageSampler, Descriptor::Image { view, sampler: Some(_) }) => {
+                let declared = self.image?;
+                let suits = match (declared.dim, job.images[view.image].dimension) {
                     (Dim::Dim1D, Dimension::One) | (Dim::Dim2D, Dimension::Two | Dimension::Cube) => true,
                     (Dim::Dim3D, Dimension::Three) => !declared.arrayed,
-                    (Dim::DimCube, Dimension::Cube) => true,
+                    (Dim::DimCube, Dimension::Cube) => view.layers >= 6,
                     _ => false,
                 };
-                (!suits || declared.multisampled || base_level >= image.mip_levels)
-                    .then_some("the image bound to it has another shape")
+                (!suits || declared.multisampled).then_some("the image bound to it has another shape")
             }
+            (Sampler, Descriptor::Null) => Some("a sampler has no null descriptor"),
             (Sampler, Descriptor::Sampler(_) | Descriptor::Image { sampler: Some(_), .. })
-            | (AccelerationStructure, Descriptor::TopLevel(_)) => None,
+            | (AccelerationStructure, Descriptor::TopLevel(_))
+            | (_, Descriptor::Null | Descriptor::Unwritten) => None,
             _ => Some("another kind of descriptor is bound to it"),
         }
     }

@@ -14,6 +14,7 @@ mod interface;
 mod needs;
 mod relocate;
 mod run;
+mod tables;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -56,8 +57,8 @@ impl Device {
 
     /// Takes every step of `job`, and calls `observer` after each dispatch.
     ///
-    /// In the bytes that come back, group handles and the addresses that the host wrote are the job's own again. An
-    /// address that a shader stores anywhere else is the device's.
+    /// In the bytes that come back, the addresses that the host wrote, and those that builds and indirect launches read,
+    /// are the job's own again. An address that a shader stores anywhere else is the device's.
     pub fn run(
         &self,
         job: &Job,

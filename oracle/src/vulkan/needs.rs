@@ -9,6 +9,7 @@ use spirv::Capability;
 use spvray_job::{AddressMode, Job, Stages};
 
 use super::driver::{Features, Physical};
+use super::interface::Interfaces;
 use super::{Error, Result, adapt};
 
 /// The SPIR-V extensions that need no Vulkan extension from version 1.2 on.
@@ -60,6 +61,8 @@ pub(super) struct Needs {
     pub extensions: BTreeSet<&'static CStr>,
     capabilities: BTreeSet<Capability>,
     mirror_clamp: bool,
+    null_descriptors: bool,
+    unwritten_descriptors: bool,
     /// Maximal reconvergence stands in for subgroup uniform control flow.
     pub reconverge: bool,
 }
@@ -105,6 +108,14 @@ impl Needs {
         Ok(needs)
     }
 
+    pub fn add_descriptors(&mut self, interfaces: &Interfaces) {
+        for declared in interfaces.pipelines.iter().flat_map(|interface| interface.values()) {
+            self.null_descriptors |= declared.has_null;
+            self.unwritten_descriptors |= declared.has_unwritten;
+        }
+        self.extensions.extend(self.null_descriptors.then_some(ext::robustness2::NAME));
+    }
+
     pub fn traces_rays(&self) -> bool {
         self.extensions.contains(khr::acceleration_structure::NAME)
     }
@@ -126,6 +137,11 @@ impl Needs {
         };
         let others = [
             (self.mirror_clamp, ("samplerMirrorClampToEdge", has.v12.sampler_mirror_clamp_to_edge)),
+            (self.null_descriptors, ("nullDescriptor", has.robustness.null_descriptor)),
+            (
+                self.unwritten_descriptors,
+                ("descriptorBindingPartiallyBound", has.v12.descriptor_binding_partially_bound),
+            ),
             (self.traces_rays(), ("accelerationStructure", has.acceleration_structure.acceleration_structure)),
         ];
         let others = others.into_iter().filter_map(|(needed, feature)| lacks(feature).filter(|_| needed));

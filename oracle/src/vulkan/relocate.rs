@@ -1,49 +1,76 @@
-//! Between the job's device addresses and group handles, and the driver's.
+//! Between the job's device addresses and the driver's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
-use spvray_job::{Data, GroupHandle, Table};
+use spvray_job::{Data, Inputs, Job, Pointer, Resource, Span};
 
-use super::{Error, Result};
-
-#[derive(Default)]
 pub(super) struct Relocation {
-    to_device: Ranges,
-    to_job: Ranges,
-    /// The driver's handles, by pipeline and group.
-    pub handles: Vec<Vec<[u8; GroupHandle::SIZE]>>,
+    to_device: Addresses,
+    to_job: Addresses,
+    /// Where each resource holds an address that the host wrote.
+    written: HashMap<Resource, BTreeSet<usize>>,
+    /// Where commands read addresses, whoever writes them.
+    consumed: HashMap<Resource, BTreeSet<usize>>,
+    /// Whether instances are read from buffers, into which a shader may copy a bottom level's address.
+    has_live_instances: bool,
 }
 
-/// By its start, each range's length and its start on the other side.
+/// One side's addresses, and what they are on the other.
 #[derive(Default)]
-struct Ranges(BTreeMap<u64, (u64, u64)>);
-
-/// Where a resource holds something that was translated.
-#[derive(Clone, Default)]
-pub(super) struct Marks {
-    pub addresses: BTreeSet<usize>,
-    handles: Vec<(usize, GroupHandle)>,
+struct Addresses {
+    /// By its start, each range's length and its start on the other side.
+    buffers: BTreeMap<u64, (u64, u64)>,
+    structures: BTreeMap<u64, u64>,
 }
 
-impl Ranges {
+impl Addresses {
     /// A pointer just past the end belongs to its range. One that is in none, such as null, stays as it is.
     fn translate(&self, bytes: &mut [u8], offsets: impl Iterator<Item = usize>) {
         for offset in offsets {
             let Some(bytes) = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) else { continue };
             let address = u64::from_le_bytes(*bytes);
-            if let Some((start, &(length, other))) = self.0.range(..=address).next_back()
-                && address - start <= length
-            {
-                *bytes = other.wrapping_add(address - start).to_le_bytes();
-            }
+            let in_buffer = || {
+                let mut before = self.buffers.range(..=address).rev();
+                before.find_map(|(start, &(length, other))| {
+                    (address - start <= length).then(|| other.wrapping_add(address - start))
+                })
+            };
+            *bytes = self.structures.get(&address).copied().or_else(in_buffer).unwrap_or(address).to_le_bytes();
         }
     }
 }
 
 impl Relocation {
-    pub fn add(&mut self, in_job: u64, on_device: u64, length: usize) {
-        self.to_device.0.insert(in_job, (length as u64, on_device));
-        self.to_job.0.insert(on_device, (length as u64, in_job));
+    pub fn new(job: &Job) -> Self {
+        let (addresses, mut consumed) = (job.address_space(), HashMap::<_, BTreeSet<_>>::new());
+        let (mut seen, mut has_live_instances) = (BTreeSet::new(), false);
+        let mut note = |pointer: &Pointer, offsets: &mut dyn Iterator<Item = usize>| {
+            let Some(range) = addresses.reach(pointer) else { return };
+            let offsets = offsets.take_while(|&offset| offset < range.size).map(|offset| range.offset + offset);
+            consumed.entry(Resource::Buffer(range.buffer)).or_default().extend(offsets);
+        };
+        for build in job.builds().filter(|build| seen.insert(std::sync::Arc::as_ptr(&build.inputs))) {
+            let Inputs::InstanceArray(array) = &*build.inputs else { continue };
+            has_live_instances |= array.of_pointers || !matches!(array.data, Pointer::Bytes(_));
+            let pointers = (0..array.count as usize).filter(|_| array.of_pointers);
+            note(&array.data, &mut pointers.map(|index| array.primitive_offset as usize + 8 * index));
+        }
+        for launch in job.dispatches().map(|dispatch| &dispatch.launch) {
+            launch.command().inspect(|(command, _)| note(command, &mut launch.command_addresses().iter().copied()));
+        }
+        let (to_device, to_job, written) = Default::default();
+        Self { to_device, to_job, written, consumed, has_live_instances }
+    }
+
+    pub fn add_buffer(&mut self, in_job: u64, on_device: u64, length: usize) {
+        self.to_device.buffers.insert(in_job, (length as u64, on_device));
+        self.to_job.buffers.insert(on_device, (length as u64, in_job));
+    }
+
+    pub fn add_structure(&mut self, in_job: u64, on_device: u64) {
+        self.to_device.structures.insert(in_job, on_device);
+        self.to_job.structures.insert(on_device, in_job);
     }
 
     pub fn for_device(&self, data: &Data) -> Vec<u8> {
@@ -52,42 +79,27 @@ impl Relocation {
         bytes
     }
 
-    /// Replaces the handle that starts each record of `table`, of which `bytes` are the contents.
-    pub fn place_handles(&self, table: &Table, bytes: &mut [u8], marks: &mut Marks) -> Result<()> {
-        let stride = if table.stride == 0 { bytes.len().max(1) } else { table.stride as usize };
-        marks.handles.clear();
-        for (index, record) in bytes.chunks_mut(stride).enumerate() {
-            let Some(record) = record.first_chunk_mut().filter(|handle| **handle != [0; GroupHandle::SIZE]) else {
-                continue;
-            };
-            let found = GroupHandle::from_bytes(record).and_then(|handle| Some((handle, self.handle(handle)?)));
-            let (handle, real) = found.ok_or_else(|| {
-                Error::invalid(format!("table `{}`", table.name), format!("record {index} has no group's handle"))
-            })?;
-            *record = real;
-            marks.handles.push((index * stride, handle));
-        }
-        Ok(())
+    /// The host has overwritten a span, with addresses at these offsets in it.
+    pub fn overwrite(&mut self, span: Span, addresses: &[usize]) {
+        let (marks, Range { start, end }) = (self.written.entry(span.resource).or_default(), span.bytes());
+        marks.retain(|&offset| offset + 8 <= start || offset >= end);
+        marks.extend(addresses.iter().map(|offset| start + offset));
     }
 
-    pub fn restore(&self, bytes: &mut [u8], marks: &Marks) {
-        self.to_job.translate(bytes, marks.addresses.iter().copied());
-        for &(offset, handle) in &marks.handles {
-            if let Some(record) = bytes[offset..].first_chunk_mut().filter(|it| Some(**it) == self.handle(handle)) {
-                *record = handle.to_bytes();
+    /// The offsets in a span of the addresses that the host wrote there.
+    pub fn addresses_in(&self, span: Span) -> Vec<usize> {
+        let marks = self.written.get(&span.resource).into_iter().flat_map(|marks| marks.range(span.bytes()));
+        marks.map(|offset| offset - span.offset).filter(|offset| offset + 8 <= span.size).collect()
+    }
+
+    /// `bytes` are all of a resource's, from the device.
+    pub fn restore(&self, resource: Resource, bytes: &mut [u8]) {
+        let marks = [&self.written, &self.consumed].into_iter().filter_map(|all| all.get(&resource));
+        self.to_job.translate(bytes, BTreeSet::from_iter(marks.flatten().copied()).into_iter());
+        if self.has_live_instances && matches!(resource, Resource::Buffer(_)) {
+            for word in bytes.as_chunks_mut().0 {
+                *word = self.to_job.structures.get(&u64::from_le_bytes(*word)).map_or(*word, |it| it.to_le_bytes());
             }
         }
-    }
-
-    fn handle(&self, handle: GroupHandle) -> Option<[u8; GroupHandle::SIZE]> {
-        self.handles.get(handle.pipeline as usize)?.get(handle.group as usize).copied()
-    }
-}
-
-impl Marks {
-    /// The host has written `data` at `offset`.
-    pub fn overwrite(&mut self, offset: usize, data: &Data) {
-        self.addresses.retain(|&start| start.saturating_add(8) <= offset || start >= offset + data.bytes.len());
-        self.addresses.extend(data.addresses.iter().map(|start| start.saturating_add(offset)));
     }
 }

@@ -39,7 +39,7 @@ impl Script<'_> {
             }
             "ACCELERATION_STRUCTURE" => {
                 let levels = list(&self.top_levels, "top level", lexer)?;
-                levels.into_iter().map(|(level, _)| Descriptor::TopLevel(Some(self.top_levels[level]))).collect()
+                levels.into_iter().map(|(level, _)| Descriptor::TopLevel(self.top_levels[level])).collect()
             }
             other => return Err(lexer.unexpected(other, KINDS)),
         };

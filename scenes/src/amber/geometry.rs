@@ -1,7 +1,7 @@
 //! `ACCELERATION_STRUCTURE`.
 
 use spvray_job::instance_flags::*;
-use spvray_job::{BottomLevel, Format, Geometry, IDENTITY, Instance, Primitives, Strided, TopLevel};
+use spvray_job::{Build, Geometry, Handle, Inputs, Instance, Structure};
 
 use super::{Lexer, Script};
 use crate::Result;
@@ -38,7 +38,8 @@ impl<'a> Script<'a> {
             }
             geometries.push(geometry(triangles, lexer)?);
         }
-        self.bottom_levels.insert(name, self.job.bottom_levels.add(BottomLevel { name: name.into(), geometries }));
+        let structure = self.add_structure(name, Inputs::Geometries(geometries));
+        self.bottom_levels.insert(name, structure);
         Ok(())
     }
 
@@ -50,14 +51,20 @@ impl<'a> Script<'a> {
             lexer.keyword("BOTTOM_LEVEL_INSTANCE")?;
             instances.push(self.instance(lexer)?);
         }
-        self.top_levels.insert(name, self.job.top_levels.add(TopLevel { name: name.into(), instances, address: None }));
+        let structure = self.add_structure(name, Inputs::Instances(instances));
+        self.top_levels.insert(name, structure);
         Ok(())
+    }
+
+    fn add_structure(&mut self, name: &str, inputs: Inputs) -> Handle<Structure> {
+        let structure = self.job.structures.add(Structure { name: name.into(), level: inputs.level(), address: None });
+        self.builds.push(Build::new(structure, inputs));
+        structure
     }
 
     fn instance(&self, lexer: &mut Lexer) -> Result<Instance> {
         let bottom_level = Some(self.bottom_levels[self.bottom_levels.find("bottom level", lexer)?]);
-        let mut instance =
-            Instance { bottom_level, transform: IDENTITY, custom_index: 0, mask: 0xff, sbt_offset: 0, flags: 0 };
+        let mut instance = Instance::of(bottom_level);
         while let Some(word) = lexer.in_block("BOTTOM_LEVEL_INSTANCE")? {
             match word {
                 "INDEX" => instance.custom_index = bits_24(lexer)?,
@@ -93,13 +100,12 @@ fn geometry(triangles: bool, lexer: &mut Lexer) -> Result<Geometry> {
     if numbers.is_empty() || !numbers.len().is_multiple_of(each) {
         return Err(lexer.error(format!("each {kind} takes {each} numbers, and there are {}", numbers.len())));
     }
-    let primitives = if triangles {
-        let vertices = Strided::of_floats::<3>(numbers.as_chunks().0);
-        Primitives::Triangles { vertices, format: Format::R32G32B32_SFLOAT, indices: None, transform: None }
+    let geometry = if triangles {
+        Geometry::of_triangles(numbers.as_chunks().0, None)
     } else {
-        Primitives::Boxes(Strided::of_floats::<6>(numbers.as_chunks().0))
+        Geometry::of_boxes(numbers.as_chunks().0)
     };
-    Ok(Geometry { primitives, opaque: bits & OPAQUE != 0, no_duplicate_any_hit: bits & NO_DUPLICATE_ANY_HIT != 0 })
+    Ok(Geometry { opaque: bits & OPAQUE != 0, no_duplicate_any_hit: bits & NO_DUPLICATE_ANY_HIT != 0, ..geometry })
 }
 
 fn coordinate(word: &str, lexer: &Lexer) -> Result<f32> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use spirv::{Capability, ExecutionModel};
 use spvray_job::{
     self as job, Binding, BufferRange, Condition, Data, Descriptor, Dispatch, Expectation, Group, GroupHandle,
-    GroupShaders, Handle, Image, Job, Launch, Resource, Stages, Step, Table, Tables,
+    GroupShaders, Handle, Image, ImageView, Job, Launch, Pointer, Resource, Stages, Step, Table, Tables,
 };
 use spvray_module::Module;
 
@@ -18,12 +18,13 @@ use super::buffer::Buffer;
 use super::command::{Action, Command, Measure};
 use super::pipeline::{Attached, LIBRARY, Pipeline};
 use super::{Lexer, Script};
-use crate::Result;
 use crate::shader::map_in_parallel;
+use crate::{Result, tables};
 
 pub(super) fn lower(mut script: Script, lexer: &Lexer) -> Result<Job> {
     let mut job = std::mem::take(&mut script.job);
     job.subgroup_size = script.subgroup_size.unwrap_or(job.subgroup_size);
+    job.steps.extend(Step::building(std::mem::take(&mut script.builds)));
     let homes = house_buffers(&mut script, &mut job, lexer)?;
     let modules = compile(&script)?;
     if modules.values().any(|module| module.capabilities().contains(&Capability::PhysicalStorageBufferAddresses)) {
@@ -134,7 +135,7 @@ struct Lowering<'a> {
 
 struct Lowered {
     pipeline: Handle<job::Pipeline>,
-    tables: Vec<Handle<Table>>,
+    tables: Vec<Table>,
     bindings: Arc<Vec<Binding>>,
     /// Each buffer that it binds, and in which home.
     needs: Vec<(usize, Resource)>,
@@ -144,16 +145,22 @@ struct Lowered {
 impl Lowering<'_> {
     fn pipeline(&mut self, name: &str, pipeline: &Pipeline) -> Result<Lowered> {
         let stages = if pipeline.traces_rays {
-            let groups =
-                pipeline.groups.entries().map(|(name, group)| self.group(name, group)).collect::<Result<_>>()?;
+            let groups = pipeline.groups.entries().enumerate().map(|(index, (name, group))| {
+                let handle = GroupHandle::invented(self.job.pipelines.len(), index);
+                Ok(Group { name: name.into(), shaders: self.group(group)?, handle })
+            });
+            let groups = groups.collect::<Result<_>>()?;
             Stages::RayTracing { groups, max_recursion_depth: pipeline.max_recursion_depth, flags: pipeline.flags }
         } else {
             Stages::Compute(self.shader(&pipeline.shaders[0])?)
         };
         let handle = self.job.pipelines.add(job::Pipeline { name: name.into(), stages });
         let table = |(name, records): (&str, &Vec<usize>)| {
-            let records = records.iter().map(|&group| (Some(GroupHandle::new(handle, group)), Data::default()));
-            self.job.tables.add(Table::of_records(name.into(), &records.collect::<Vec<_>>()))
+            let bytes: Vec<_> =
+                records.iter().flat_map(|&group| GroupHandle::invented(handle.index(), group).0).collect();
+            let size = bytes.len() as u64;
+            let buffer = self.job.buffers.add(job::Buffer { name: name.into(), data: bytes.into(), address: None });
+            Table { start: Pointer::Buffer { buffer, offset: 0 }, stride: GroupHandle::SIZE as u64, size }
         };
         let tables = pipeline.tables.entries().map(table).collect();
         let (mut bindings, mut needs) = (Vec::new(), Vec::new());
@@ -166,17 +173,16 @@ impl Lowering<'_> {
         Ok(Lowered { pipeline: handle, tables, bindings: Arc::new(bindings), needs, push_constants })
     }
 
-    fn group(&mut self, name: &str, group: &[Attached]) -> Result<Group> {
+    fn group(&mut self, group: &[Attached]) -> Result<GroupShaders> {
         let mut of = |stage| group.iter().find(|it| it.stage == stage).map(|it| self.shader(it)).transpose();
-        let shaders = match group {
+        Ok(match group {
             [general] if general.is_general() => GroupShaders::General(self.shader(general)?),
             _ => GroupShaders::Hit {
                 closest_hit: of(ExecutionModel::ClosestHitKHR)?,
                 any_hit: of(ExecutionModel::AnyHitKHR)?,
                 intersection: of(ExecutionModel::IntersectionKHR)?,
             },
-        };
-        Ok(Group { name: name.into(), shaders })
+        })
     }
 
     fn shader(&mut self, attached: &Attached) -> Result<Handle<job::Shader>> {
@@ -211,7 +217,7 @@ impl Lowering<'_> {
         };
         let descriptor = match (view, &self.homes[index]) {
             (View::Bytes { offset, size }, &Homes { buffer: Some(buffer), .. }) => {
-                Descriptor::Buffer(range(buffer, offset, size)?)
+                Descriptor::buffer(range(buffer, offset, size)?)
             }
             (View::Texels, &Homes { buffer: Some(buffer), .. }) => {
                 let format = self.script.buffers[index].format.ok_or_else(|| error("has no texel format"))?;
@@ -221,7 +227,7 @@ impl Lowering<'_> {
                 if base_level >= self.job.images[image].mip_levels {
                     return Err(error(&format!("has no mip level {base_level}")));
                 }
-                Descriptor::Image { image, base_level, sampler }
+                Descriptor::Image { view: ImageView::of(image, &self.job.images[image], base_level), sampler }
             }
             _ => unreachable!("a buffer has a home for each way that it is bound"),
         };
@@ -234,12 +240,15 @@ impl Lowering<'_> {
         Ok(match command.action {
             Action::Run { pipeline, tables, size } => {
                 let lowered = &pipelines[&pipeline];
-                let launch = match tables.map(|table| Some(lowered.tables[table?])) {
-                    _ if !self.script.pipelines[pipeline].traces_rays => Launch::Workgroups(size),
-                    [Some(raygen), miss, hit, callable] => {
-                        Launch::Rays { tables: Tables { raygen, miss, hit, callable }, size }
-                    }
-                    [None, ..] => return Err(self.lexer.error_at(command.mark, "RUN needs a RAYGEN table")),
+                let tables = Tables::from(tables.map(|table| Some(lowered.tables[table?].clone())));
+                let launch = if !self.script.pipelines[pipeline].traces_rays {
+                    Launch::workgroups(size)
+                } else if tables.raygen.is_some() {
+                    let checked = tables::check_start(&self.job, lowered.pipeline, &tables);
+                    checked.map_err(|cause| self.lexer.error_at(command.mark, cause))?;
+                    Launch::rays(tables, size)
+                } else {
+                    return Err(self.lexer.error_at(command.mark, "RUN needs a RAYGEN table"));
                 };
                 lowered.needs.iter().for_each(|&(buffer, home)| self.move_to(buffer, home));
                 let (bindings, push_constants) = (lowered.bindings.clone(), lowered.push_constants.clone());
@@ -253,13 +262,12 @@ impl Lowering<'_> {
                 })
             }
             Action::Copy { from, to } => {
-                let [from_size, to_size] = [from, to].map(|it| self.job.initial_bytes(home(it)).len());
-                if from_size != to_size {
-                    return Err(self
-                        .lexer
-                        .error_at(command.mark, format!("cannot copy {from_size} bytes to {to_size}")));
+                let [from, to] = [from, to].map(|it| self.job.whole(home(it)));
+                if from.size != to.size {
+                    let cause = format!("cannot copy {} bytes to {}", from.size, to.size);
+                    return Err(self.lexer.error_at(command.mark, cause));
                 }
-                Step::Copy { from: home(from), to: home(to) }
+                Step::Copy { from, to }
             }
             Action::Expect { buffer, ref condition } => {
                 Step::Expect(Expectation { place, resource: home(buffer), condition: condition.clone() })
@@ -281,7 +289,7 @@ impl Lowering<'_> {
     fn move_to(&mut self, buffer: usize, to: Resource) {
         let from = std::mem::replace(&mut self.homes[buffer].current, to);
         if from != to {
-            self.job.steps.push(Step::Copy { from, to });
+            self.job.steps.push(Step::Copy { from: self.job.whole(from), to: self.job.whole(to) });
         }
     }
 }

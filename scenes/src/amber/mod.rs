@@ -18,7 +18,7 @@ mod shader;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use spvray_job::{BottomLevel, Handle, Job, Sampler, TopLevel};
+use spvray_job::{Build, Handle, Job, Sampler, Structure};
 
 use self::lexer::Lexer;
 use self::names::Names;
@@ -43,7 +43,9 @@ pub fn parse(path: &Path, text: &str) -> Result<Job> {
     if script.pipelines.is_empty() && script.commands.is_empty() {
         return Err(crate::Error::in_file(path, "the script has no pipeline and no command"));
     }
-    lower::lower(script, &lexer)
+    let job = lower::lower(script, &lexer)?;
+    job.validate().map_err(crate::Error::new)?;
+    Ok(job)
 }
 
 #[derive(Default)]
@@ -52,8 +54,9 @@ struct Script<'a> {
     /// Holds the objects that need no second pass.
     job: Job,
     samplers: Names<'a, Handle<Sampler>>,
-    bottom_levels: Names<'a, Handle<BottomLevel>>,
-    top_levels: Names<'a, Handle<TopLevel>>,
+    bottom_levels: Names<'a, Handle<Structure>>,
+    top_levels: Names<'a, Handle<Structure>>,
+    builds: Vec<Build>,
     virtual_files: Names<'a, lexer::Passage<'a>>,
     shaders: Names<'a, shader::Shader<'a>>,
     structs: Names<'a, Rc<layout::Type>>,

@@ -1,10 +1,10 @@
 //! `SAMPLER`.
 
+use spvray_format::words::{ADDRESS_MODES, COMPARE_OPS, FILTERS};
 use spvray_job::{BorderColor, CompareOp, Filter, Sampler};
 
 use super::{Lexer, Script};
 use crate::Result;
-use crate::words::{ADDRESS_MODES, COMPARE_OPS, FILTERS};
 
 const BORDER_COLORS: [(&str, BorderColor); 6] = [
     ("float_transparent_black", BorderColor::TransparentBlack),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use spirv::{BuiltIn, ExecutionModel, Op, RayFlags, StorageClass};
-use spvray_job::{BottomLevel, Format, Geometry, IDENTITY, Instance, Job, Primitives, Shader, Strided, TopLevel};
+use spvray_job::{Build, Geometry, Inputs, Instance, Job, Level, Shader, Structure};
 use spvray_module::{Scalar, Shape};
 
 use super::built_ins::FAR;
@@ -150,14 +150,16 @@ pub fn shooter(slots: &Slots) -> Result<Shader> {
     shader(e, "start the any-hit shader", ExecutionModel::RayGenerationKHR, main)
 }
 
-pub fn add_target(job: &mut Job, name: &str) -> spvray_job::Handle<TopLevel> {
-    let vertices = Strided::of_floats(&[[-1.0, -1.0, 1.0], [2.0, -1.0, 1.0], [-1.0, 3.0, 1.0]]);
-    let primitives =
-        Primitives::Triangles { vertices, format: Format::R32G32B32_SFLOAT, indices: None, transform: None };
-    let geometries = vec![Geometry { primitives, opaque: false, no_duplicate_any_hit: true }];
-    let bottom_level = Some(job.bottom_levels.add(BottomLevel { name: name.into(), geometries }));
-    let instance = Instance { bottom_level, transform: IDENTITY, custom_index: 0, mask: 0xFF, sbt_offset: 0, flags: 0 };
-    job.top_levels.add(TopLevel { name: name.into(), instances: vec![instance], address: None })
+/// Adds a top level with one triangle for the shooter's ray. Gives the builds of both levels, the top's last.
+pub fn add_target(job: &mut Job, name: &str) -> [Build; 2] {
+    let triangle = Geometry::of_triangles(&[[-1.0, -1.0, 1.0], [2.0, -1.0, 1.0], [-1.0, 3.0, 1.0]], None);
+    let triangle = Geometry { opaque: false, no_duplicate_any_hit: true, ..triangle };
+    let [bottom, top] = [Level::Bottom, Level::Top]
+        .map(|level| job.structures.add(Structure { name: name.into(), level, address: None }));
+    [
+        Build::new(bottom, Inputs::Geometries(vec![triangle])),
+        Build::new(top, Inputs::Instances(vec![Instance::of(Some(bottom))])),
+    ]
 }
 
 fn scene(e: &mut Editor, slots: &Slots) -> Word {

@@ -62,7 +62,7 @@ impl Camera {
 
 /// Width over height of the first dispatch that has a `size`, or else of the first image that has.
 fn launch_aspect(root: Node) -> f64 {
-    let dispatches = super::steps::all(root).into_iter().filter(|step| step.get("dispatch").is_some());
+    let dispatches = super::step_kinds::all(root).into_iter().filter(|step| step.get("dispatch").is_some());
     let mut sized = dispatches.chain(root.section("images").unwrap_or_default());
     let size = sized.find_map(|node| node.get("size")?.coordinates::<3>(1).ok());
     size.map_or(1.0, |[width, height, _]| f64::from(width) / f64::from(height))

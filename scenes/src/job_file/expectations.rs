@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spvray_format::words::COMPARATORS;
 use spvray_job::{
     Color, Comparator, Condition, Dimension, Expectation, ExpectedValue, GroupHandle, Image, Reference, Resource,
     Tolerance,
@@ -9,44 +10,21 @@ use spvray_job::{
 use spvray_module::{Number, Scalar, Shape};
 
 use super::node::Node;
+use super::step_kinds::EXPECT_KEYS as KEYS;
 use super::values::{NO_FRAME, misfit_at};
-use super::{Loader, buffers, types};
+use super::{Loader, Target, buffers, types};
 use crate::Result;
 use crate::value::{Leaf, Misfit, visit};
 
-pub const KEYS: [&str; 14] = [
-    "value",
-    "bytes",
-    "color",
-    "reference",
-    "same_as",
-    "type",
-    "record",
-    "offset",
-    "compare",
-    "tolerance",
-    "relative_tolerance",
-    "at",
-    "size",
-    "outliers",
-];
-
 /// Each condition, with the other keys that it takes.
-const CONDITIONS: [(&str, &[&str]); 5] = [
+const CONDITIONS: [(&str, &[&str]); 7] = [
     ("value", &["type", "record", "offset", "compare", "tolerance", "relative_tolerance"]),
     ("bytes", &["record", "offset"]),
     ("color", &["at", "size", "tolerance", "relative_tolerance"]),
     ("reference", &["outliers", "tolerance", "relative_tolerance"]),
-    ("same_as", &[]),
-];
-
-const COMPARATORS: [(&str, Comparator); 6] = [
-    ("==", Comparator::Equal),
-    ("!=", Comparator::NotEqual),
-    ("<", Comparator::Less),
-    ("<=", Comparator::LessOrEqual),
-    (">", Comparator::Greater),
-    (">=", Comparator::GreaterOrEqual),
+    ("same_as", &["root_mean_square", "element", "histogram"]),
+    ("scalars", &[]),
+    ("rectangle", &[]),
 ];
 
 /// In one step. A larger resource is better compared with `same_as`.
@@ -54,14 +32,20 @@ pub const MAX_VALUES: usize = 1 << 22;
 
 impl Loader<'_> {
     pub(super) fn expectation(&mut self, step: Node, name: Node) -> Result<Expectation> {
-        let (resource, given) = (self.resource(name)?, step.require_choice(&CONDITIONS.map(|(key, _)| key))?);
+        let (target, given) = (self.target(name)?, step.require_choice(&CONDITIONS.map(|(key, _)| key))?);
         let suits = |key: &&str| {
             *key == given.key || CONDITIONS.iter().any(|(it, keys)| *it == given.key && keys.contains(key))
         };
         step.forbid(&KEYS.into_iter().filter(|key| !suits(key)).collect::<Vec<_>>(), &format!("with `{}`", given.key))?;
+        let resource = if ["value", "bytes"].contains(&given.key) { target.span.resource } else { self.whole(name)? };
         let condition = match (given.key, resource) {
-            ("value" | "bytes", _) => Condition::Values(Arc::new(self.values(step, given, resource)?)),
-            ("same_as", _) => Condition::SameAs(self.resource(given)?),
+            ("value" | "bytes", _) => Condition::Values(Arc::new(self.values(step, given, target)?)),
+            ("scalars", _) => Condition::Values(Arc::new(self.scalars(given)?)),
+            ("same_as", _) => self.likeness(step, self.whole(given)?)?,
+            ("rectangle", _) => Condition::Color(self.rectangle(given)?),
+            (_, Resource::Image(image)) if self.job.images[image].format.is_compressed() => {
+                return Err(given.error(format!("`{}` has no meaning for a compressed image", given.key)));
+            }
             ("color", Resource::Image(image)) => Condition::Color(color(step, given, &self.job.images[image])?),
             (_, Resource::Image(image)) => {
                 let reference = self.reference_picture(step, given, &self.job.images[image])?;
@@ -73,8 +57,17 @@ impl Loader<'_> {
         Ok(Expectation { place: name.place(), resource, condition })
     }
 
-    fn values(&mut self, step: Node, given: Node, resource: Resource) -> Result<Vec<ExpectedValue>> {
-        let (start, own_shape) = self.subject(step, resource)?;
+    /// The resource that a node names, for a condition that is of all its bytes.
+    fn whole(&self, node: Node) -> Result<Resource> {
+        match self.target(node)?.span {
+            span if span == self.job.whole(span.resource) => Ok(span.resource),
+            _ => Err(node.error("a buffer that is `within` another can only be expected to have a `value` or `bytes`")),
+        }
+    }
+
+    fn values(&mut self, step: Node, given: Node, target: Target) -> Result<Vec<ExpectedValue>> {
+        let (span, name) = (target.span, step.require("expect")?.string()?);
+        let (start, own_shape) = self.subject(step, target)?;
         let (shape, value) = if given.key == "bytes" {
             let bytes = self.bytes(given)?;
             (
@@ -83,23 +76,27 @@ impl Loader<'_> {
             )
         } else {
             let shape = step.read("type", |name| types::named(name, &self.job.shaders))?.or(own_shape);
-            (shape.ok_or_else(|| buffers::untyped(self.job.name_of(resource), given))?, self.value(given)?)
+            (shape.ok_or_else(|| buffers::untyped(name, given))?, self.value(given)?)
         };
         let comparator = step.read("compare", |it| it.word(&COMPARATORS))?.unwrap_or(Comparator::Equal);
-        let (tolerance, size, mut values) = (tolerance(step)?, self.job.initial_bytes(resource).len(), Vec::new());
+        let (tolerance, size, mut values) = (tolerance(step)?, span.size, Vec::new());
         let visited = visit(&shape, &value, |offset, leaf| {
             let (scalar, expected) = number_of(leaf)?;
             if start + offset + scalar.size() > size {
-                return Err(Misfit::new(format!(
-                    "this lies past the {size} bytes of `{}`",
-                    self.job.name_of(resource)
-                )));
+                return Err(Misfit::new(format!("this lies past the {size} bytes of `{name}`")));
             }
             if values.len() == MAX_VALUES {
                 return Err(Misfit::new(format!("a step may expect at most {MAX_VALUES} values; try `same_as`")));
             }
             let label = shape.leaf_at(offset as u32).map(|(path, ..)| path.trim_start_matches('.').into());
-            values.push(ExpectedValue { offset: start + offset, scalar, comparator, expected, tolerance, label });
+            values.push(ExpectedValue {
+                offset: span.offset + start + offset,
+                scalar,
+                comparator,
+                expected,
+                tolerance,
+                label,
+            });
             Ok(())
         });
         visited.map_err(|misfit| misfit_at(given, misfit))?;
@@ -108,21 +105,16 @@ impl Loader<'_> {
     }
 
     /// Where the expected values start, and their type if the resource has one.
-    fn subject(&self, step: Node, resource: Resource) -> Result<(usize, Option<Arc<Shape>>)> {
-        let offset = step.read("offset", |it| it.within(0..=self.job.initial_bytes(resource).len()))?.unwrap_or(0);
-        if let Resource::Table(table) = resource {
-            let shapes = &self.record_shapes[&table];
-            let record = step.read("record", |record| record.within(0..=shapes.len() - 1))?.unwrap_or(0);
-            return Ok((
-                record * self.job.tables[table].stride as usize + GroupHandle::SIZE + offset,
-                shapes[record].clone(),
-            ));
+    fn subject(&self, step: Node, Target { span, shape }: Target) -> Result<(usize, Option<Arc<Shape>>)> {
+        let offset = step.read("offset", |it| it.within(0..=span.size))?.unwrap_or(0);
+        if let Resource::Buffer(buffer) = span.resource
+            && let Some(table) = self.tables.get(&buffer)
+        {
+            let record = step.read("record", |record| record.within(0..=table.shapes.len() - 1))?.unwrap_or(0);
+            return Ok((record * table.stride + GroupHandle::SIZE + offset, table.shapes[record].clone()));
         }
         step.forbid(&["record"], "outside a table")?;
-        Ok((
-            offset,
-            if let Resource::Buffer(buffer) = resource { self.buffer_shapes.get(&buffer).cloned() } else { None },
-        ))
+        Ok((offset, shape))
     }
 
     fn reference_picture(&self, step: Node, file: Node, image: &Image) -> Result<Reference> {

@@ -9,7 +9,7 @@ use spvray_module::Shape;
 use super::node::Node;
 use super::scope::Named;
 use super::values::misfit_at;
-use super::{Loader, steps, types};
+use super::{Loader, step_kinds, types};
 use crate::value::{Layout, Value};
 use crate::{Result, suggest};
 
@@ -25,7 +25,7 @@ struct Port<'a> {
 
 impl<'a> Loader<'a> {
     pub(super) fn fragments(&mut self, step: Node<'a>, shader: Handle<Shader>) -> Result<Launch> {
-        let mut size = step.read("size", steps::extent::<2>)?;
+        let mut size = step.read("size", step_kinds::extent::<2>)?;
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for port in self.ports(step, shader, "inputs", StorageClass::Input)? {
             match port.given {
@@ -83,7 +83,7 @@ impl<'a> Loader<'a> {
                 self.data(node, &shape)?
             };
             self.spend_on_resource(node, data.bytes.len())?;
-            let name = format!("input.{}", self.job.buffers.len());
+            let name = format!("input.{}", self.job.buffers.len() - self.tables.len());
             self.job.buffers.add(Buffer { name, data, address: None })
         };
         let count = self.job.buffers[buffer].data.bytes.len() / port.shape.size as usize;

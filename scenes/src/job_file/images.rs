@@ -3,20 +3,18 @@
 use std::path::Path;
 
 use spirv::Dim;
-use spvray_job::{Descriptor, Dimension, Format, Image};
+use spvray_format::words::DIMENSIONS;
+use spvray_job::{Dimension, Format, Image};
 use spvray_module::{ImageType, Scalar};
 
 use super::node::Node;
-use super::{Loader, types};
+use super::{Loader, Texture, types};
 use crate::mesh::Source;
 use crate::pictures::{self, Picture};
 use crate::{Error, Result, mips, read_bytes};
 
-const KEYS: [&str; 10] =
-    ["size", "format", "dimension", "layers", "mip_levels", "file", "fill", "texels", "bytes", "sampler"];
-
-const DIMENSIONS: [(&str, Dimension); 4] =
-    [("1d", Dimension::One), ("2d", Dimension::Two), ("3d", Dimension::Three), ("cube", Dimension::Cube)];
+const KEYS: [&str; 11] =
+    ["size", "format", "dimension", "layers", "mip_levels", "file", "fill", "texels", "bytes", "sampler", "name"];
 
 impl<'a> Loader<'a> {
     pub(super) fn fill_images(&mut self) -> Result<()> {
@@ -31,7 +29,10 @@ impl<'a> Loader<'a> {
         let mut declared: Vec<_> = self.uses.get(node.key).into_iter().flatten().filter_map(|it| it.image).collect();
         declared.sort_by_key(|it| !it.storage);
         let format =
-            node.read("format", types::format)?.or(declared.iter().find_map(|it| Format::from_spirv(it.format)));
+            node.read("format", types::image_format)?.or(declared.iter().find_map(|it| Format::from_spirv(it.format)));
+        if format.is_some_and(Format::is_compressed) {
+            node.forbid(&["file", "fill", "texels"], "for a compressed image, which takes `bytes`")?;
+        }
         let (declared, contents) = (declared.first().copied(), node.choice(&["file", "fill", "texels", "bytes"])?);
         let dimension = match (node.read("dimension", |it| it.word(&DIMENSIONS))?, declared.map(|it| it.dim)) {
             (Some(dimension), _) => dimension,
@@ -48,9 +49,9 @@ impl<'a> Loader<'a> {
             }
             None => blank(node, format.unwrap_or_else(|| widest_format(declared)), dimension)?,
         };
-        image.name = node.key.into();
-        check_extent(&image).map_err(|fault| node.error(fault))?;
-        let most = mips::full_count(image.extent);
+        image.name = node.name()?;
+        image.check_extent().map_err(|fault| node.error(fault))?;
+        let most = image.most_levels();
         image.mip_levels = match node.get("mip_levels") {
             Some(levels) if levels.as_str().is_some() => levels.word(&[("all", most)])?,
             Some(levels) => levels.within(1..=most)?,
@@ -73,7 +74,7 @@ impl<'a> Loader<'a> {
         }
         match image.bytes.len() {
             given if given == all_levels => {}
-            given if given == first_level => mips::generate(&mut image),
+            given if given == first_level && !image.format.is_compressed() => mips::generate(&mut image),
             given => {
                 let fault = format!(
                     "this makes {given} bytes, but the first mip level takes {first_level} and all take {all_levels}"
@@ -134,13 +135,13 @@ impl<'a> Loader<'a> {
     }
 
     /// A mesh's textures, each with its own sampler. They are decoded on first use.
-    pub(super) fn mesh_textures(&mut self, name: &'a str, at: Node) -> Result<Vec<Descriptor>> {
+    pub(super) fn mesh_textures(&mut self, name: &'a str, at: Node) -> Result<Vec<Texture>> {
         if let Some(known) = self.textures.get(name) {
             return Ok(known.clone());
         }
         let mesh = self.scope.mesh(name, at)?.1.mesh.clone();
         mesh.material_fault.clone().map_or(Ok(()), |fault| Err(at.blame(fault)))?;
-        let mut descriptors = Vec::new();
+        let mut textures = Vec::new();
         for (index, texture) in mesh.textures.iter().enumerate() {
             let format = Some(if mesh.is_color(index) { Format::R8G8B8A8_SRGB } else { Format::R8G8B8A8_UNORM });
             let picture = match &texture.source {
@@ -148,15 +149,14 @@ impl<'a> Loader<'a> {
                 Source::Embedded(file) => pictures::decode(file, format),
             };
             let image = picture.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?.image;
-            let mut image =
-                Image { name: format!("{name}.texture{index}"), mip_levels: mips::full_count(image.extent), ..image };
+            let mut image = Image { name: format!("{name}.texture{index}"), mip_levels: image.most_levels(), ..image };
             self.spend_on_resource(at, image.level_offset(image.mip_levels))?;
             mips::generate(&mut image);
-            let sampler = Some(self.sampler_like(&texture.sampler));
-            descriptors.push(Descriptor::Image { image: self.job.images.add(image), base_level: 0, sampler });
+            let sampler = self.sampler_like(&texture.sampler);
+            textures.push((self.job.images.add(image), sampler));
         }
-        self.textures.insert(name, descriptors.clone());
-        Ok(descriptors)
+        self.textures.insert(name, textures.clone());
+        Ok(textures)
     }
 }
 
@@ -173,18 +173,5 @@ pub fn widest_format(declared: Option<ImageType>) -> Format {
         Some(Scalar::Int(_)) => Format::R32G32B32A32_SINT,
         Some(Scalar::Uint(_)) => Format::R32G32B32A32_UINT,
         _ => Format::R32G32B32A32_SFLOAT,
-    }
-}
-
-fn check_extent(image: &Image) -> std::result::Result<(), &'static str> {
-    let [width, height, depth] = image.extent;
-    match image.dimension {
-        Dimension::One if height > 1 || depth > 1 => Err("a 1D image has only a width"),
-        Dimension::Two if depth > 1 => Err("a 2D image has no depth; an array has `layers`"),
-        Dimension::Three if image.layers > 1 => Err("a 3D image has no layers"),
-        Dimension::Cube if width != height || depth > 1 || !image.layers.is_multiple_of(6) => {
-            Err("a cube has square faces, and six layers or files for each cube")
-        }
-        _ => Ok(()),
     }
 }

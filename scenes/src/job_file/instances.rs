@@ -3,80 +3,77 @@
 use std::collections::HashMap;
 
 use glam::{DMat3, DVec3};
-use spvray_job::instance_flags::*;
-use spvray_job::{BottomLevel, Handle, IDENTITY, Instance, Transform};
+use spvray_format::words::INSTANCE_FLAGS;
+use spvray_job::{IDENTITY, Inputs, Instance, InstanceArray, Level, Transform};
 
 use super::Loader;
 use super::node::Node;
+use super::pointers::POINTER_KEYS;
 use crate::Result;
 
-const KEYS: [&str; 9] =
-    ["mesh", "translate", "rotate", "scale", "matrix", "custom_index", "mask", "sbt_offset", "flags"];
-const MAX_24_BITS: u32 = (1 << 24) - 1;
-
-const FLAGS: [(&str, u32); 4] = [
-    ("triangle_facing_cull_disable", TRIANGLE_FACING_CULL_DISABLE as u32),
-    ("triangle_flip_facing", TRIANGLE_FLIP_FACING as u32),
-    ("force_opaque", FORCE_OPAQUE as u32),
-    ("force_no_opaque", FORCE_NO_OPAQUE as u32),
-];
+const KEYS: [&str; 10] =
+    ["mesh", "translate", "rotate", "scale", "matrix", "custom_index", "mask", "sbt_offset", "flags", "active"];
+const MAX_INSTANCES: usize = 1 << 24;
 
 impl Loader<'_> {
-    pub(super) fn fill_top_levels(&mut self) -> Result<()> {
-        let mut addresses = HashMap::new();
-        for mesh in self.root.section("meshes")? {
-            let Some(node) = mesh.get("address") else { continue };
-            if addresses.insert(node.within(1..=u64::MAX)?, self.scope.mesh(mesh.key, mesh)?.0).is_some() {
-                return Err(node.error("another mesh has this address"));
-            }
-        }
-        for node in self.root.section("top_levels")? {
-            let source = node.with_keys(&["instances", "bytes", "address"])?.require_choice(&["instances", "bytes"])?;
-            let instances = match source.key {
-                "bytes" => self.raw_instances(source, &addresses)?,
-                _ => source.one_or_more().into_iter().map(|instance| self.instance(instance)).collect::<Result<_>>()?,
-            };
-            self.job.top_levels[self.scope.top_level(node.key, node)?].instances = instances;
-        }
-        Ok(())
+    /// What a top level's entry, or a step, gives as `instances` or `bytes`.
+    pub(super) fn instances(&mut self, owner: Node) -> Result<Option<Inputs>> {
+        let Some(node) = owner.choice(&["instances", "bytes"])? else { return Ok(None) };
+        Ok(Some(if node.key == "bytes" {
+            Inputs::Instances(self.raw_instances(node)?)
+        } else if POINTER_KEYS.iter().any(|key| node.get(key).is_some()) {
+            Inputs::InstanceArray(self.instance_array(node)?)
+        } else {
+            Inputs::Instances(node.one_or_more().into_iter().map(|it| self.instance(it)).collect::<Result<_>>()?)
+        }))
     }
 
     /// A table, or just the name of a mesh.
     fn instance(&self, node: Node) -> Result<Instance> {
-        let mesh = if node.is_table() { node.with_keys(&KEYS)?.require("mesh")? } else { node };
-        let field = |key| node.read(key, |field| field.within(0..=MAX_24_BITS)).map(Option::unwrap_or_default);
+        let is_active = !node.is_table() || node.with_keys(&KEYS)?.read("active", Node::boolean)?.unwrap_or(true);
+        let mesh = is_active.then(|| if node.is_table() { node.require("mesh") } else { Ok(node) }).transpose()?;
+        let field = |key| node.read(key, |it| it.within(0..=Instance::MAX_24_BITS)).map(Option::unwrap_or_default);
         Ok(Instance {
-            bottom_level: Some(self.scope.mesh(mesh.string()?, mesh)?.0),
+            bottom_level: mesh.map(|mesh| self.scope.mesh(mesh.string()?, mesh)).transpose()?.map(|(level, _)| level),
             transform: transform(node)?,
             custom_index: field("custom_index")?,
             mask: node.read("mask", |mask| mask.within(0..=u8::MAX))?.unwrap_or(u8::MAX),
             sbt_offset: field("sbt_offset")?,
-            flags: node.read("flags", |flags| flags.flags(&FLAGS, 0xff))?.unwrap_or(0) as u8,
+            flags: node.read("flags", |flags| flags.flags(&INSTANCE_FLAGS, 0xff))?.unwrap_or(0) as u8,
         })
     }
 
+    /// Instances that are read when the build runs.
+    fn instance_array(&mut self, node: Node) -> Result<InstanceArray> {
+        node.with_keys(&[&POINTER_KEYS[..], &["count", "pointers", "primitive_offset"]].concat())?;
+        let (data, length) = self.pointer(node)?;
+        let of_pointers = node.read("pointers", Node::boolean)?.unwrap_or(false);
+        let primitive_offset = node.read("primitive_offset", |it| it.within(0..=u32::MAX))?.unwrap_or(0);
+        let array = InstanceArray { data, of_pointers, count: 0, primitive_offset };
+        let fitting = length.saturating_sub(primitive_offset as usize) / array.element_size();
+        let count = node.read("count", |count| count.within(0..=MAX_INSTANCES))?.unwrap_or(fitting);
+        if count > MAX_INSTANCES {
+            return Err(node.error(format!("{count} instances are more than the limit of {MAX_INSTANCES}")));
+        }
+        self.spend(node, count * Instance::SIZE)?;
+        Ok(InstanceArray { count: count as u32, ..array })
+    }
+
     /// An array of `VkAccelerationStructureInstanceKHR`.
-    fn raw_instances(&mut self, node: Node, addresses: &HashMap<u64, Handle<BottomLevel>>) -> Result<Vec<Instance>> {
+    fn raw_instances(&mut self, node: Node) -> Result<Vec<Instance>> {
         let bytes = self.bytes(node)?;
-        let (instances, []) = bytes.as_chunks::<64>() else {
+        let (instances, []) = bytes.as_chunks() else {
             return Err(node.error(format!("an instance takes 64 bytes, but there are {}", bytes.len())));
         };
         self.spend(node, bytes.len())?;
-        let instance = |(index, bytes): (usize, &[u8; 64])| {
-            let word = |at: usize| u32::from_le_bytes(bytes.as_chunks().0[at]);
-            let address = u64::from_le_bytes(bytes.as_chunks().0[7]);
-            let unknown =
-                || node.error(format!("instance {index} refers to {address:#x}, but no mesh has that `address`"));
-            Ok(Instance {
-                bottom_level: (address != 0)
-                    .then(|| addresses.get(&address).copied().ok_or_else(unknown))
-                    .transpose()?,
-                transform: [0, 4, 8].map(|row| [0, 1, 2, 3].map(|column| f32::from_bits(word(row + column)))),
-                custom_index: word(12) & MAX_24_BITS,
-                mask: (word(12) >> 24) as u8,
-                sbt_offset: word(13) & MAX_24_BITS,
-                flags: (word(13) >> 24) as u8,
-            })
+        let structures = &self.job.structures;
+        let meshes = structures.handles().filter(|&it| structures[it].level == Level::Bottom);
+        let meshes: HashMap<_, _> = meshes.filter_map(|it| Some((structures[it].address?, it))).collect();
+        let instance = |(index, bytes)| match Instance::from_bytes(bytes) {
+            (_, address @ 1..) if !meshes.contains_key(&address) => {
+                Err(node.error(format!("instance {index} refers to {address:#x}, but no mesh has that `address`")))
+            }
+            (instance, address) => Ok(Instance { bottom_level: meshes.get(&address).copied(), ..instance }),
         };
         instances.iter().enumerate().map(instance).collect()
     }

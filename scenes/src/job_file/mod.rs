@@ -2,12 +2,15 @@
 //!
 //! A buffer's layout comes from the shaders that it is bound to, and its contents may hold the address of any other. So
 //! [`parse`] goes in passes: it loads the shaders, declares every name, finds what each dispatch binds, and only then
-//! fills buffers and images, builds acceleration structures and lists the steps.
+//! fills buffers and images, describes acceleration structures and lists the steps.
 
 mod bindings;
 mod buffers;
+mod builds;
 mod camera;
 mod cases;
+mod descriptors;
+mod dispatches;
 mod edit;
 mod expectations;
 mod fragments;
@@ -15,46 +18,55 @@ mod geometry;
 mod images;
 mod instances;
 mod mesh_data;
+mod meshes;
 mod node;
 mod pipelines;
+mod pointers;
+mod raw_expectations;
+mod records;
 mod samplers;
 mod scope;
 mod shaders;
 mod small_tests;
+mod step_kinds;
 mod steps;
+mod transfers;
 mod types;
 mod values;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use spvray_job::{Buffer, Descriptor, Handle, Job, Pipeline, Table};
+pub(crate) use spvray_format::declared::{Declared, declarations};
+pub use spvray_format::words::STAGES;
+pub use spvray_format::{MAX_FILE_BYTES, VERSION};
+use spvray_job::{
+    AddressSpace, Buffer, Build, Handle, Image, Job, Pipeline, Sampler, Span, Structure, TableLimits, Tables,
+};
 use spvray_module::Shape;
 
 pub use self::edit::{Edit, Part, parts_of};
 pub(crate) use self::images::widest_format;
 use self::node::{Document, Names, Node};
 use self::scope::Scope;
-pub use self::shaders::STAGES;
 use self::shaders::Shaders;
-pub(crate) use self::shaders::{CALLEES, Declared, HIT_STAGES, declarations};
+pub(crate) use self::shaders::{CALLEES, HIT_STAGES};
 pub(crate) use self::types::{merge, runtime_array};
 use crate::harness::{Interface, Slots};
 use crate::value::FrameCounter;
 use crate::{Error, Result};
 
-/// The newest version of the format.
-pub const VERSION: u32 = 1;
-pub const MAX_FILE_BYTES: usize = 16 << 20;
 /// The most bytes in all of a job's buffers, images, tables, meshes and expectations.
 pub const MAX_TOTAL_BYTES: u64 = 8 << 30;
 /// The most steps, with repeats counted out.
 pub const MAX_STEPS: usize = 1 << 20;
 
-const SECTIONS: [&str; 14] = [
+const SECTIONS: [&str; 15] = [
     "version",
     "subgroup_size",
+    "table_limits",
     "findings",
     "shaders",
     "groups",
@@ -79,7 +91,11 @@ pub fn parse(text: &str, path: &Path) -> Result<Job> {
 pub struct TypedJob {
     pub job: Job,
     pub buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
+    /// For each of the job's aliases.
+    pub alias_shapes: Vec<Option<Arc<Shape>>>,
     pub small_tests: Vec<SmallTest>,
+    /// What gives the structures their first contents, for a caller that leaves out the job's own steps.
+    pub first_builds: Vec<Build>,
     /// The frame counters in buffers, if the steps leave them at another frame than 0.
     pub frame_counters: Vec<(Handle<Buffer>, FrameCounter)>,
 }
@@ -106,15 +122,22 @@ pub fn parse_edited(text: &str, path: &Path, edits: &[Edit]) -> Result<TypedJob>
     loader.find_uses()?;
     loader.fill_buffers()?;
     loader.fill_images()?;
-    loader.fill_bottom_levels()?;
-    loader.fill_top_levels()?;
+    loader.describe_structures()?;
     let last_frame = loader.add_steps()?;
-    let frame_counters = if last_frame == 0 { Vec::new() } else { loader.counters };
-    Ok(TypedJob {
-        job: loader.job,
-        buffer_shapes: loader.buffer_shapes,
-        small_tests: loader.small_tests,
-        frame_counters,
+    let first_builds = loader.add_first_builds()?;
+    let Loader { job, buffer_shapes, alias_shapes, small_tests, counters, .. } = loader;
+    let frame_counters = if last_frame == 0 { Vec::new() } else { counters };
+    job.validate().map_err(Error::new)?;
+    Ok(TypedJob { job, buffer_shapes, alias_shapes, small_tests, first_builds, frame_counters })
+}
+
+fn table_limits(node: Node) -> Result<TableLimits> {
+    node.with_keys(&["handle_alignment", "base_alignment", "max_stride"])?;
+    let default = TableLimits::default();
+    Ok(TableLimits {
+        handle_alignment: node.read("handle_alignment", |it| it.power_of_two(32))?.unwrap_or(default.handle_alignment),
+        base_alignment: node.read("base_alignment", |it| it.power_of_two(64))?.unwrap_or(default.base_alignment),
+        max_stride: node.read("max_stride", |it| it.within(0..=u32::MAX))?.unwrap_or(default.max_stride),
     })
 }
 
@@ -128,6 +151,14 @@ fn check_version(root: Node) -> Result<()> {
     }
 }
 
+type Texture = (Handle<Image>, Handle<Sampler>);
+
+/// The bytes that a step names, with their type if they have one.
+struct Target {
+    span: Span,
+    shape: Option<Arc<Shape>>,
+}
+
 /// A job in the making. Each module of this folder adds the methods for one part of the file.
 struct Loader<'a> {
     root: Node<'a>,
@@ -137,16 +168,24 @@ struct Loader<'a> {
     shaders: Shaders<'a>,
     /// The names of shaders, groups and pipelines.
     program_names: Names,
-    pipelines: BTreeMap<&'a str, (Handle<Pipeline>, Option<spvray_job::Tables>)>,
-    /// The type of each record's data, if its shaders declare one.
-    record_shapes: HashMap<Handle<Table>, Vec<Option<Arc<Shape>>>>,
+    /// Each with the tables that it lists.
+    pipelines: BTreeMap<&'a str, (Handle<Pipeline>, Tables)>,
+    /// The buffers that hold those tables.
+    tables: HashMap<Handle<Buffer>, records::Laid>,
     scope: Scope<'a>,
     /// For the name of a buffer or image, the declarations that it is bound to.
     uses: HashMap<&'a str, Vec<Declared>>,
     buffer_shapes: HashMap<Handle<Buffer>, Arc<Shape>>,
+    alias_shapes: Vec<Option<Arc<Shape>>>,
     counters: Vec<(Handle<Buffer>, FrameCounter)>,
+    /// How each structure is built, unless a step says otherwise.
+    descriptions: BTreeMap<Handle<Structure>, Build>,
+    /// Of the buffers that were given addresses, once a build or a table has asked.
+    addresses: OnceCell<AddressSpace>,
+    /// The files that builds read whole, which many geometries may share.
+    shared_files: HashMap<PathBuf, Arc<Vec<u8>>>,
     /// By mesh, once they have been decoded.
-    textures: HashMap<&'a str, Vec<Descriptor>>,
+    textures: HashMap<&'a str, Vec<Texture>>,
     /// The bindings that are left for harnesses.
     slots: Slots,
     /// In the order of their steps.
@@ -157,10 +196,8 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(root: Node<'a>) -> Result<Self> {
         let (mut job, mut program_names) = (Job::default(), Names::default());
-        if let Some(node) = root.get("subgroup_size") {
-            let size = node.within(1..=64u32).ok().filter(|size| size.is_power_of_two());
-            job.subgroup_size = size.ok_or_else(|| node.expected("a power of two up to 64"))?;
-        }
+        job.subgroup_size = root.read("subgroup_size", |size| size.power_of_two(64))?.unwrap_or(job.subgroup_size);
+        job.table_limits = root.read("table_limits", table_limits)?.unwrap_or_default();
         job.expected_findings =
             root.several("findings").into_iter().map(|kind| kind.string().map(String::from)).collect::<Result<_>>()?;
         Ok(Self {
@@ -173,11 +210,15 @@ impl<'a> Loader<'a> {
             room: MAX_TOTAL_BYTES,
             program_names,
             pipelines: BTreeMap::new(),
-            record_shapes: HashMap::new(),
+            tables: HashMap::new(),
             scope: Scope::default(),
             uses: HashMap::new(),
             buffer_shapes: HashMap::new(),
+            alias_shapes: Vec::new(),
             counters: Vec::new(),
+            descriptions: BTreeMap::new(),
+            addresses: OnceCell::new(),
+            shared_files: HashMap::new(),
             textures: HashMap::new(),
         })
     }

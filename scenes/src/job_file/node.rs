@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use spvray_format::check_name;
 use spvray_module::Number;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -238,6 +239,18 @@ impl<'a> Node<'a> {
         number.ok_or_else(|| self.expected(format!("an integer from {} to {}", range.start(), range.end())))
     }
 
+    pub fn power_of_two(self, most: u32) -> Result<u32> {
+        let number = self.within(1..=most).ok().filter(|number| number.is_power_of_two());
+        number.ok_or_else(|| self.expected(format!("a power of two up to {most}")))
+    }
+
+    /// What outputs and messages call the object that this entry declares: its `name`, or else its key.
+    pub fn name(self) -> Result<String> {
+        let given =
+            |name: Self| Some(name.string()?).filter(|it| !it.is_empty()).ok_or_else(|| name.expected("a name"));
+        Ok(self.read("name", given)?.unwrap_or(self.key).into())
+    }
+
     /// One to `N` integers, the rest being `least`.
     pub fn coordinates<const N: usize>(self, least: u32) -> Result<[u32; N]> {
         let (items, mut coordinates) = (self.one_or_more(), [least; N]);
@@ -256,26 +269,14 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Names that are safe as file names, on any system, and distinct even where letter case is ignored.
+/// Names that are distinct even where letter case is ignored.
 #[derive(Default)]
 pub struct Names(HashSet<String>);
 
 impl Names {
     pub fn claim(&mut self, name: &str, at: Node) -> Result<()> {
-        let folded = name.to_lowercase();
-        let plain = name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-        let device = matches!(
-            folded.as_bytes(),
-            b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
-        );
-        let fault = match () {
-            _ if !plain || name.starts_with('-') || !(1..=100).contains(&name.len()) => {
-                "must be 1 to 100 bytes of letters, digits, `_` and `-`, and not start with `-`"
-            }
-            _ if device => "is that of a device on Windows",
-            _ if !self.0.insert(folded) => "is already taken",
-            _ => return Ok(()),
-        };
-        Err(at.error(format!("the name `{name}` {fault}")))
+        let claimed =
+            check_name(name).and_then(|()| self.0.insert(name.to_lowercase()).then_some(()).ok_or("is already taken"));
+        claimed.map_err(|fault| at.error(format!("the name `{name}` {fault}")))
     }
 }

@@ -1,10 +1,10 @@
 //! `[samplers]`.
 
-use spvray_job::{AddressMode, BorderColor, Filter, Sampler};
+use spvray_format::words::{ADDRESS_MODES, BORDER_COLORS, COMPARE_OPS, FILTERS};
+use spvray_job::{AddressMode, Filter, Sampler};
 
 use super::node::Node;
 use crate::Result;
-use crate::words::{ADDRESS_MODES, COMPARE_OPS, FILTERS};
 
 const KEYS: [&str; 11] = [
     "filter",
@@ -18,12 +18,6 @@ const KEYS: [&str; 11] = [
     "compare",
     "border_color",
     "unnormalized_coordinates",
-];
-
-const BORDER_COLORS: [(&str, BorderColor); 3] = [
-    ("transparent_black", BorderColor::TransparentBlack),
-    ("opaque_black", BorderColor::OpaqueBlack),
-    ("opaque_white", BorderColor::OpaqueWhite),
 ];
 
 pub fn read(node: Node) -> Result<Sampler> {

@@ -4,25 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use spirv::{Decoration, ExecutionModel, StorageClass};
+use spvray_format::declared::{Declared, declarations};
+use spvray_format::shapes::spec_ids;
+use spvray_format::words::STAGES;
 use spvray_job::{Handle, Job, Shader};
-use spvray_module::{DescriptorCount, EntryPoint, Id, ImageType, Module, Shape, Type, Variable};
+use spvray_module::{EntryPoint, Id, Module, Type};
 
 use super::node::{Names, Node};
 use crate::shader::{is_of_functions, load_functions, load_shader_or_functions, map_in_parallel};
-use crate::value::{HostShapes, spec_ids};
 use crate::{Result, ShaderOptions, suggest};
-
-pub const STAGES: [(&str, ExecutionModel); 8] = [
-    ("raygen", ExecutionModel::RayGenerationKHR),
-    ("miss", ExecutionModel::MissKHR),
-    ("closest_hit", ExecutionModel::ClosestHitKHR),
-    ("any_hit", ExecutionModel::AnyHitKHR),
-    ("intersection", ExecutionModel::IntersectionKHR),
-    ("callable", ExecutionModel::CallableKHR),
-    ("compute", ExecutionModel::GLCompute),
-    ("fragment", ExecutionModel::Fragment),
-];
 
 pub const HIT_STAGES: [&str; 3] = ["closest_hit", "any_hit", "intersection"];
 /// The stages that other shaders start, and no dispatch does.
@@ -53,25 +43,6 @@ pub struct Loaded<'a> {
     functions: Option<Shader>,
 }
 
-/// A variable through which a shader meets the host.
-#[derive(Clone)]
-pub struct Declared {
-    pub shader: Handle<Shader>,
-    pub variable: Variable,
-    /// The name of its type, by which a block also goes.
-    pub block: Option<String>,
-    pub shape: Option<Arc<Shape>>,
-    pub image: Option<ImageType>,
-    /// The most descriptors that it takes.
-    pub capacity: usize,
-}
-
-impl Declared {
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        [self.variable.name.as_str()].into_iter().chain(self.block.as_deref())
-    }
-}
-
 impl<'a> Shaders<'a> {
     pub fn load(root: Node<'a>, job: &mut Job, names: &mut Names) -> Result<Self> {
         let nodes = root.section("shaders")?;
@@ -89,10 +60,9 @@ impl<'a> Shaders<'a> {
         let loaded = nodes.into_iter().zip(chosen).map(|(node, index)| {
             let module = modules[index].clone().map_err(|error| node.blame(error))?;
             let (entry, stage) = entry_point(node, &module, &sources[index].1)?;
-            let shader =
-                Shader { name: node.key.into(), specialization: specialization(node, &module)?, module, entry };
+            let shader = Shader { name: node.name()?, specialization: specialization(node, &module)?, module, entry };
             let handle = job.shaders.add(shader);
-            let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error))?;
+            let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error.into()))?;
             Ok(Loaded { name: node.key, handle, stage, declared, functions: None })
         });
         loaded.collect::<Result<_>>().map(Self)
@@ -150,7 +120,7 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
     if !node.is_table() {
         return Ok((node.path()?, ShaderOptions::default()));
     }
-    node.with_keys(&["file", "source", "entry", "stage", "defines", "include", "spirv", "constants"])?;
+    node.with_keys(&["file", "source", "entry", "stage", "defines", "include", "spirv", "constants", "name"])?;
     let define = |node: Node| match node.as_str() {
         Some(text) => Ok((node.key.into(), text.into())),
         None => Ok((node.key.into(), node.number()?.to_string())),
@@ -198,39 +168,10 @@ fn specialization(node: Node, module: &Module) -> Result<BTreeMap<u32, u64>> {
         let Some(&Type::Scalar(scalar)) = module.definition(id).and_then(|it| module.ty(it.result_type)) else {
             return Err(given.error(format!("`{}` is not a scalar constant", given.key)));
         };
+        if given.is_table() {
+            return Ok((number, given.with_keys(&["bits"])?.require("bits")?.within(0..=u64::MAX)?));
+        }
         Ok((number, crate::value::encode(scalar, given.number()?).map_err(|misfit| given.error(misfit))?))
     };
     node.section("constants")?.into_iter().map(value).collect()
-}
-
-pub fn declarations(handle: Handle<Shader>, shader: &Shader) -> Result<Vec<Declared>> {
-    use StorageClass::*;
-    let (module, mut shapes) = (&*shader.module, HostShapes::new(shader));
-    let mut declared = Vec::new();
-    for variable in module.interface(&shader.entry)? {
-        let shape = match variable.class {
-            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR => {
-                Some(shapes.of(variable.ty, variable.packing()))
-            }
-            Input | Output if variable.location.is_some() => Some(shapes.of(variable.ty, variable.packing())),
-            UniformConstant => None,
-            _ => continue,
-        };
-        let image = match module.ty(variable.ty) {
-            Some(&(Type::Image(image) | Type::SampledImage(image))) => Some(image),
-            _ => None,
-        };
-        let capacity = match variable.slot.map(|slot| slot.count) {
-            Some(DescriptorCount::One) | None => 1,
-            Some(DescriptorCount::Array(length)) => {
-                let given = module.decoration(length, Decoration::SpecId).and_then(|id| shader.specialization.get(&id));
-                given.copied().or(module.constant(length)).map_or(usize::MAX, |length| length as usize)
-            }
-            Some(DescriptorCount::Unsized) => usize::MAX,
-        };
-        // A type that has no layout can still be given raw bytes.
-        let (shape, block) = (shape.and_then(Result::ok), module.name_of(variable.ty).map(String::from));
-        declared.push(Declared { shader: handle, variable, block, shape, image, capacity });
-    }
-    Ok(declared)
 }

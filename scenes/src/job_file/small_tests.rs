@@ -4,34 +4,18 @@ use std::sync::Arc;
 
 use spirv::{ExecutionModel, StorageClass};
 use spvray_job::{
-    Binding, Buffer, BufferRange, Condition, Data, Descriptor, Dispatch, Expectation, Group, GroupShaders, Handle,
-    Launch, Pipeline, Resource, Shader, Stages, Tables, TopLevel,
+    Binding, Buffer, BufferRange, Condition, Data, Descriptor, Dispatch, Expectation, GroupShaders, Handle, Launch,
+    Pipeline, Resource, Shader, Structure, Tables,
 };
 use spvray_module::Packing;
 
 use super::node::Node;
-use super::pipelines::Record;
-use super::shaders::{CALLEES, Declared};
-use super::{Loader, SmallTest};
+use super::records::{NamedGroup, Record};
+use super::shaders::CALLEES;
+use super::{Declared, Loader, SmallTest};
 use crate::harness::{Callee, Harness, Interface, rays, subject};
 use crate::value::HostShapes;
 use crate::{Result, suggest};
-
-pub const KEYS: [&str; 13] = [
-    "given",
-    "result",
-    "returns",
-    "cases",
-    "tolerance",
-    "relative_tolerance",
-    "pipeline",
-    "record",
-    "bindings",
-    "push_constants",
-    "push_bytes",
-    "push_addresses",
-    "repeat",
-];
 
 /// Each has its own copy of a module.
 const MAX_SMALL_TESTS: usize = 1 << 12;
@@ -43,12 +27,7 @@ pub struct Prepared {
     interface: Arc<Interface>,
     pipeline: Handle<Pipeline>,
     tables: Option<Tables>,
-    scene: Option<Handle<TopLevel>>,
-}
-
-/// The key that makes a step a small test.
-pub fn kind_of(step: Node) -> Option<Node> {
-    ["call", "invoke", "trace"].into_iter().find_map(|key| step.get(key))
+    scene: Option<Handle<Structure>>,
 }
 
 impl<'a> Loader<'a> {
@@ -111,19 +90,20 @@ impl<'a> Loader<'a> {
         let name = self.test_name(callee.map_or(&of.name, |callee| &callee.name));
         let (harness, mut scene) = (self.add_harness(kind, shader)?, None);
         let node = step.read("record", |it| it.with_keys(&["value", "bytes", "addresses"]))?.unwrap_or(step);
-        let record = |shaders| Record { node, group: Some(Group { name: name.clone(), shaders }) };
+        let record = |shaders| Record { node, group: Some(NamedGroup { name: name.clone(), shaders }) };
         if !needs_tables {
             step.forbid(&["pipeline"], "where nothing traces a ray or executes a callable shader")?;
         }
         let (options, regions) = match model {
             ExecutionModel::GLCompute => {
                 step.forbid(&["record"], "outside ray tracing")?;
-                let pipeline =
-                    self.job.pipelines.add(Pipeline { name: name.clone(), stages: Stages::Compute(harness) });
+                let pipeline = self.add_lone_pipeline(name.clone(), harness);
                 return Ok(Prepared { name, interface: interface.into(), pipeline, tables: None, scene });
             }
             ExecutionModel::AnyHitKHR => {
-                scene = Some(rays::add_target(&mut self.job, &format!("{name}.target")));
+                let builds = rays::add_target(&mut self.job, &format!("{name}.target"));
+                scene = Some(builds[1].target);
+                self.descriptions.extend(builds.map(|build| (build.target, build)));
                 let raygen = self.add_harness(kind, rays::shooter(&self.slots)?)?;
                 let hit = record(GroupShaders::Hit { closest_hit: None, any_hit: Some(harness), intersection: None });
                 (kind, [vec![self.general(kind, raygen)], vec![Record { node: kind, group: None }], vec![hit], vec![]])
@@ -165,7 +145,7 @@ impl<'a> Loader<'a> {
         hit.extend(is_plain.then_some(Record { node: kind, group: None }));
         for record in &mut hit {
             let (name, any_hit, intersection) = match record.group.take() {
-                Some(Group { name, shaders: GroupShaders::Hit { any_hit, intersection, .. } }) => {
+                Some(NamedGroup { name, shaders: GroupShaders::Hit { any_hit, intersection, .. } }) => {
                     (name, any_hit, intersection)
                 }
                 _ => ("hit".into(), None, None),
@@ -174,13 +154,13 @@ impl<'a> Loader<'a> {
                 record.node = kind;
             }
             let closest_hit = Some(if intersection.is_some() { on_box } else { on_triangle });
-            record.group = Some(Group { name, shaders: GroupShaders::Hit { closest_hit, any_hit, intersection } });
+            record.group = Some(NamedGroup { name, shaders: GroupShaders::Hit { closest_hit, any_hit, intersection } });
         }
         let regions = [vec![self.general(kind, harness)], vec![Record { node: kind, group: None }], hit, Vec::new()];
-        let (pipeline, tables) = self.add_ray_pipeline(&name, options, regions)?;
-        if let Some(table) = tables.hit.filter(|_| is_plain) {
+        let (pipeline, mut tables) = self.add_ray_pipeline(&name, options, regions)?;
+        if let Some(table) = tables.hit.as_mut().filter(|_| is_plain) {
             // Every index reaches the one record.
-            self.job.tables[table].stride = 0;
+            table.stride = 0;
         }
         let interface = tracer.raygen.interface.into();
         Ok(Prepared { name, interface, pipeline, tables: Some(tables), scene: Some(scene) })
@@ -244,15 +224,15 @@ impl<'a> Loader<'a> {
                     let size = data.bytes.len().max(4);
                     data.bytes.resize(size, 0);
                     let buffer = self.job.buffers.add(Buffer { name: format!("{name}.{part}"), data, address: None });
-                    bind(binding, Descriptor::Buffer(BufferRange { buffer, offset: 0, size }));
+                    bind(binding, Descriptor::buffer(BufferRange { buffer, offset: 0, size }));
                     buffer
                 },
             );
-        scene.into_iter().for_each(|scene| bind(self.slots.scene, Descriptor::TopLevel(Some(scene))));
+        scene.into_iter().for_each(|scene| bind(self.slots.scene, Descriptor::TopLevel(scene)));
         self.small_tests.push(SmallTest { interface, cases: cases.count, given, results });
 
         let (size, place) = ([cases.count, 1, 1], kind.place());
-        let launch = tables.map_or(Launch::Workgroups(size), |tables| Launch::Rays { tables, size });
+        let launch = tables.map_or(Launch::workgroups(size), |tables| Launch::rays(tables, size));
         let expectation = (!cases.expected.is_empty()).then(|| Expectation {
             place: place.clone(),
             resource: Resource::Buffer(results),

@@ -154,7 +154,8 @@ impl<'a> Loader<'a> {
 }
 
 const MAX_ROWS: usize = 1 << 26;
-pub const NO_FRAME: &str = "the frame counter can only be in push constants and in the first value of a buffer";
+pub const NO_FRAME: &str =
+    "the frame counter can only be in push constants, in a `write`, and in the first value of a buffer";
 
 fn factor(node: Node, text: &str, row: &Row) -> Result<Template> {
     let field = row.iter().position(|(name, value)| *name == text && matches!(value, Value::Number(Number::Int(_))));

@@ -20,6 +20,12 @@ pub struct FrameCounter {
     pub scalar: Scalar,
 }
 
+impl From<Data> for Layout {
+    fn from(data: Data) -> Self {
+        Self { data, counters: Vec::new() }
+    }
+}
+
 impl Layout {
     /// Lays `value` out as `shape`, or refuses before allocating more than `limit` bytes.
     pub fn new(shape: &Shape, value: &Value, limit: usize) -> Result<Self, Misfit> {

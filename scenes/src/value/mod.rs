@@ -4,7 +4,6 @@
 //! [`Shape`](spvray_module::Shape), [`Layout`] turns those pairs into bytes, and [`read`] goes the other way. Nothing
 //! here knows of job files.
 
-mod host;
 mod layout;
 #[cfg(test)]
 mod tests;
@@ -14,8 +13,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::rc::Rc;
 
-pub use host::{HostShapes, spec_ids};
 pub use layout::{FrameCounter, Layout, read};
+pub use spvray_format::shapes::{HostShapes, spec_ids};
 use spvray_module::Number;
 pub use visit::{Leaf, encode, visit};
 

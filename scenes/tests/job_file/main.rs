@@ -1,6 +1,7 @@
 //! Job files, from text to `Job`. Expected bytes are worked out from Vulkan's layout rules.
 #![cfg(feature = "glsl")]
 
+mod frozen;
 mod gallery;
 mod images;
 mod manual;
@@ -9,8 +10,10 @@ mod refusals;
 mod values;
 
 use std::fs;
+use std::sync::Arc;
 
 use spvray_job::Job;
+use spvray_job::build::{Builds, Contents, Primitives};
 use spvray_scenes::{Result, load};
 
 /// A folder with a compute shader `c.comp`, and a job that dispatches it.
@@ -61,6 +64,20 @@ impl Folder {
 
 fn buffer<'j>(job: &'j Job, name: &str) -> &'j spvray_job::Buffer {
     job.buffers.iter().find(|buffer| buffer.name == name).unwrap()
+}
+
+/// What a structure's first build reads from the buffers' first contents.
+fn built(job: &Job, name: &str) -> Arc<Contents> {
+    let (build, mut builds) =
+        (job.builds().find(|it| job.structures[it.target].name == name).unwrap(), Builds::new(job));
+    builds.build(build, &mut |range| job.buffers[range.buffer].data.bytes[range.offset..range.end()].to_vec());
+    builds.get(build.target).unwrap().contents.clone()
+}
+
+fn triangles(job: &Job, mesh: &str) -> Vec<[[f32; 3]; 3]> {
+    let contents = built(job, mesh);
+    let (Primitives::Triangles(list), _) = &contents.geometries()[0] else { panic!("expected triangles") };
+    (0..list.count).map(|triangle| list.get(triangle)).collect()
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use spvray_job::{Descriptor, Format, GroupHandle, GroupShaders, Job, Launch, Primitives, Stages, Step};
+use spvray_job::{Descriptor, Format, GroupHandle, GroupShaders, Job, Launch, Stages, Step};
 use spvray_scenes::{Result, job_file, load};
 
-use crate::{Folder, buffer, bytes_of, floats, words};
+use crate::{Folder, buffer, built, bytes_of, floats, words};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/job_file/manual")
@@ -36,16 +36,17 @@ fn the_triangle_needs_no_pipeline_tables_or_bindings() {
         panic!()
     };
     assert!(matches!(groups[2].shaders, GroupShaders::Hit { closest_hit: Some(_), any_hit: None, intersection: None }));
-    let tables: Vec<_> =
-        job.tables.iter().map(|it| (&*it.name, GroupHandle::from_bytes(&it.data.bytes).unwrap().group)).collect();
-    assert_eq!(tables, [("raygen.raygen", 0), ("raygen.miss", 1), ("raygen.hit", 2)]);
+    for (table, group) in ["raygen.raygen", "raygen.miss", "raygen.hit"].into_iter().zip(groups) {
+        assert_eq!(buffer(&job, table).data.bytes, group.handle.0);
+    }
+    assert_eq!(groups[2].handle, GroupHandle::invented(0, 2));
     assert_eq!(
         (job.images.as_ref()[0].format, job.images.as_ref()[0].bytes.len()),
         (Format::R8G8B8A8_UNORM, 256 * 256 * 4)
     );
     let dispatch = job.dispatches().next().unwrap();
-    assert!(matches!(dispatch.launch, Launch::Rays { size: [256, 256, 1], .. }));
-    assert!(matches!(dispatch.bindings[0].descriptors[..], [Descriptor::TopLevel(Some(_))]));
+    assert_eq!(dispatch.launch.size(), [256, 256, 1]);
+    assert!(matches!(dispatch.bindings[0].descriptors[..], [Descriptor::TopLevel(_)]));
 }
 
 #[test]
@@ -53,21 +54,17 @@ fn the_other_examples_make_one_job() {
     let job = parse(&examples().1).unwrap();
     assert_eq!((job.subgroup_size, job.shaders.as_ref()[2].specialization[&7]), (16, 4));
 
-    let hit = &job.tables.as_ref()[2].data.bytes;
+    let hit = &buffer(&job, "main.hit").data.bytes;
     assert_eq!((floats(&hit[32..44]), floats(&hit[96..108])), (vec![1.0, 0.5, 0.0], vec![1.0, 0.0, 0.0]));
     assert_eq!((&hit[..32], &hit[128..]), (&hit[64..96], &[0; 64][..]));
 
     // A quarter turn about y takes z to x.
-    let instances = &job.top_levels.as_ref()[0].instances;
+    let scene = built(&job, "scene");
+    let instances = scene.instances();
     assert_eq!(instances[0].transform, [[0.0, 0.0, 2.0, 0.0], [0.0, 2.0, 0.0, 0.0], [-2.0, 0.0, 0.0, -5.0]]);
     assert_eq!((instances[1].transform[0], instances[1].sbt_offset, instances[1].mask), ([1.0, 0.0, 0.0, 3.0], 1, 15));
 
-    let Primitives::Triangles { vertices, indices, .. } = &job.bottom_levels.as_ref()[2].geometries[0].primitives
-    else {
-        panic!()
-    };
-    assert_eq!((vertices.count, floats(&vertices.get(2).unwrap()[..12])), (4, vec![1.0, 1.0, 0.0]));
-    assert_eq!(**indices.as_ref().unwrap(), [0, 1, 2]);
+    assert_eq!(crate::triangles(&job, "raw"), [[[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0]]]);
 
     let Launch::Fragments { size: [3, 1], inputs, outputs } = &job.dispatches().last().unwrap().launch else {
         panic!()
@@ -79,15 +76,15 @@ fn the_other_examples_make_one_job() {
 #[test]
 fn a_short_stride_makes_records_overlap() {
     let job = edited("hit.stride = 64", "hit.stride = 36").unwrap();
-    let table = &job.tables.as_ref()[2];
-    assert_eq!((table.stride, floats(&table.data.bytes[32..36])), (36, vec![1.0]));
+    let (table, region) = (buffer(&job, "main.hit"), job.dispatches().next().unwrap().launch.tables()[2].unwrap());
+    assert_eq!((region.stride, floats(&table.data.bytes[32..36])), (36, vec![1.0]));
     assert_eq!(table.data.bytes[..32], table.data.bytes[36..68]);
 }
 
 #[test]
 fn a_record_can_be_expected_by_member() {
     let job = edited("[[steps]]", "[[steps]]\nexpect = 'main.hit'\nrecord = 1\nvalue.tint.y = 3\n[[steps]]").unwrap();
-    let Step::Expect(expectation) = &job.steps[0] else { panic!() };
+    let [Step::Build(_), Step::Build(_), Step::Expect(expectation), ..] = &job.steps[..] else { panic!() };
     let mut table = vec![0; 192];
     assert!(expectation.check(&job, &mut |_| table.clone()).unwrap_err().to_string().contains("tint.y"));
     table[64 + 32 + 4..][..4].copy_from_slice(&3f32.to_le_bytes());
@@ -100,12 +97,10 @@ fn raw_instances_are_unpacked() {
     instance.extend([3, 2, 1, 0xf0, 6, 5, 4, 8, 0, 0x50, 0, 0, 0, 0, 0, 0]);
     instance.extend([0; 64]);
     let job = edited("[cameras.eye]", &format!("[top_levels.raw-scene]\nbytes = {instance:?}\n[cameras.eye]")).unwrap();
-    let [first, second] = &job.top_levels.as_ref()[1].instances[..] else { panic!() };
+    let scene = built(&job, "raw-scene");
+    let [first, second] = scene.instances() else { panic!() };
     assert_eq!((first.custom_index, first.mask, first.sbt_offset, first.flags), (0x01_0203, 0xf0, 0x04_0506, 8));
-    assert_eq!(
-        (first.transform[1], &*job.bottom_levels[first.bottom_level.unwrap()].name),
-        ([5.0, 6.0, 7.0, 8.0], "raw")
-    );
+    assert_eq!((first.transform[1], &*job.structures[first.bottom_level.unwrap()].name), ([5.0, 6.0, 7.0, 8.0], "raw"));
     assert_eq!(second.bottom_level, None);
 }
 
@@ -150,6 +145,7 @@ fn a_job_loads_as_people_save_it() {
     }
     let saved = saved.with("mes scènes/Job.TOML", windows(&text));
     let (job, clean) = (load(&saved.0.path().join("mes scènes/Job.TOML")).unwrap(), parse(&examples().0).unwrap());
-    let summary = |job: &Job| format!("{:?}", (&job.pipelines, &job.tables, &job.bottom_levels, &job.top_levels));
+    let summary =
+        |job: &Job| format!("{:?}", (&job.pipelines, &job.buffers, &job.structures, Vec::from_iter(job.builds())));
     assert_eq!(summary(&job), summary(&clean));
 }

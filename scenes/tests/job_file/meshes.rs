@@ -53,7 +53,7 @@ fn obj_data_is_interleaved_into_the_shaders_structs() {
     let (vertices, parts) = (floats(&buffer(&job, "V").data.bytes), &buffer(&job, "P").data.bytes);
     assert_eq!((&vertices[..8], &vertices[44..]), (&[0.5, 0.75, 0., 0., 0., 0., 1., 0.][..], &[0., 0., -1., 0.][..]));
     assert_eq!((floats(&parts[16..28]), words(&parts[28..])), (vec![1.0, 2.0, 3.0], vec![3]));
-    assert_eq!(job.bottom_levels.as_ref()[0].geometries.len(), 2);
+    assert_eq!(crate::built(&job, "m").geometries().len(), 2);
 
     let folder = Folder::empty().with("m.obj", format!("{POINTS}f 1 2 3\ng second\nf 1 3 4"));
     assert_eq!(words(&data(&folder, "m.obj", "'m.indices'", "uvec3")), [0, 1, 2, 3, 4, 5]);
@@ -157,17 +157,17 @@ fn gltf_textures_bind_as_an_array() {
     let folder = folder.with("dé ta.bin", blob()).with("t.png", images::png(2, &[[9; 4]; 2]));
     let folder = folder.with("m.gltf", GLTF.replace(r#""mode": 6 }] }]"#, materials));
     let job = folder.job("bindings.all = ['m.textures']\n[meshes.m]\nfile = 'm.gltf'");
-    let [_, Descriptor::Image { image, sampler: Some(sampler), .. }] =
+    let [_, Descriptor::Image { view, sampler: Some(sampler) }] =
         job.dispatches().next().unwrap().bindings[0].descriptors[..]
     else {
         panic!()
     };
     assert_eq!(
-        (job.images.as_ref()[0].format, job.images[image].format, job.images[image].mip_levels),
+        (job.images.as_ref()[0].format, view.format, view.levels),
         (Format::R8G8B8A8_UNORM, Format::R8G8B8A8_SRGB, 2)
     );
     assert_eq!(job.samplers[sampler].address_modes[0], spvray_job::AddressMode::ClampToEdge);
-    assert!(!job.bottom_levels.as_ref()[0].geometries[0].opaque);
+    assert!(!crate::built(&job, "m").geometries()[0].1);
 }
 
 #[test]

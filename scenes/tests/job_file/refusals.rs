@@ -38,6 +38,14 @@ fn each_fault_has_its_cause_and_line() {
         (with_buffer("[[steps]]\nexpect = 'B'\nvalue.points = [1, 2]"), 8, "past the 8 bytes of `B`"),
         (with_buffer("[[steps]]\nexpect = 'B'\nvalue = {}"), 8, "expects nothing"),
         (with_buffer("[[steps]]\nwrite = 'B'\nbytes = '0000'\noffset = 7"), 8, "reaches byte 9 of a buffer of 8"),
+        (with_buffer("[buffers.x]\nwithin = 'B'\noffset = 4\nsize = 8"), 6, "8 bytes at offset 4 do not fit in the 8"),
+        (with_buffer("[buffers.x]\nsize = 4\nname = 'B'"), 9, "the name `B` is already taken"),
+        (with_buffer("[buffers.x]\nsize = 40\nhandles.0 = 'c.sky'"), 8, "unknown group `sky`"),
+        (with_buffer("[[steps]]\nfill = 'B'\nsize = 9\nvalue = 0"), 8, "an integer from 0 to 8"),
+        (with_buffer("[[steps]]\nbuild = 'B'"), 7, "unknown mesh or top level `B`"),
+        (with_buffer("[[steps]]\nupdate = 'm'\n[meshes.m]\nbuilt = false"), 8, "this needs `file`"),
+        (with_buffer("[[steps]]\ncopy = 'm'\nto = 't'\n[meshes.m]\n[top_levels.t]"), 8, "unknown mesh `t`"),
+        (with_buffer("[images.i]\nsize = 4\nformat = 'BC7_UNORM_BLOCK'\nfill = 0"), 9, "which takes `bytes`"),
         (with_buffer("[cameras.eye]\nposition = [0, 3, 0]"), 6, "another direction than `up`"),
     ] {
         let message = folder.refusal(&rest);

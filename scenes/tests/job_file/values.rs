@@ -126,7 +126,9 @@ fn a_steps_binding_outranks_the_files_which_outranks_the_name() {
     let bound = |rest: &str| {
         let job = folder.job(&format!("{rest}\n[buffers]\nnamed.size = 8\nshared.size = 8\nown.size = 8"));
         let binding = &job.dispatches().next().unwrap().bindings[0];
-        let Descriptor::Buffer(BufferRange { buffer, offset, size }) = binding.descriptors[0] else { panic!() };
+        let Descriptor::Buffer { range: BufferRange { buffer, offset, size }, .. } = binding.descriptors[0] else {
+            panic!()
+        };
         format!("{}.{} {} {offset} {size}", binding.set, binding.binding, job.buffers[buffer].name)
     };
     assert_eq!(bound(""), "1.10 named 0 8");

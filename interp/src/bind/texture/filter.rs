@@ -48,7 +48,7 @@ impl View {
         steps.map(|[right, down]| {
             let position = [i + i64::from(right), j + i64::from(down), k];
             let texel = site.texel(level, array::from_fn(|axis| site.wrap(level, axis, position[axis])));
-            texel.get(component as usize).copied().unwrap_or(0)
+            self.swizzle.get(component as usize).map_or(0, |&swizzle| self.component(swizzle, texel))
         })
     }
 

@@ -11,7 +11,7 @@ mod lod;
 mod tests;
 mod view;
 
-pub use view::View;
+pub use view::{BLOCK_TEXELS, View};
 
 pub trait Texels {
     /// Texel number `index` of the whole image, decoded, in the order of [`spvray_job::Image`].

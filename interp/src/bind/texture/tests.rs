@@ -30,7 +30,7 @@ impl Texture {
     fn of(format: Format, dim: Dim, extent: [u32; 3], layers: u32, mip_levels: u32) -> Self {
         let (name, bytes) = Default::default();
         let image = Image { name, format, dimension: Dimension::Two, extent, layers, mip_levels, bytes };
-        let view = View::new(&image, 0, dim, layers != if dim == DimCube { 6 } else { 1 });
+        let view = view_of(&image, 0, dim, layers != if dim == DimCube { 6 } else { 1 });
         let texels = Numbered(image.level_offset(mip_levels) / format.texel_size());
         Self { image, view, texels, sampler: Sampler::default() }
     }
@@ -62,7 +62,7 @@ fn at(given: &[f32]) -> Lookup {
 #[test]
 fn sizes_and_indices() {
     let array = Texture::new(Dim2D, [4, 2, 1], 3, 3);
-    let from_second = View::new(&array.image, 1, Dim2D, true);
+    let from_second = view_of(&array.image, 1, Dim2D, true);
     assert_eq!([0, 1, 2].map(|level| from_second.size(level)), [[2, 1, 3, 0], [1, 1, 3, 0], [0; 4]]);
     assert_eq!((from_second.levels(), from_second.index([1, 0, 2, 9], 0)), (2, Some(24 + 2 * 2 + 1)));
     for (coordinate, level) in [([4, 0, 0, 0], 0), ([0, -1, 0, 0], 0), ([0, 0, 3, 0], 0), ([0; 4], 3), ([0; 4], -1)] {
@@ -70,7 +70,7 @@ fn sizes_and_indices() {
     }
     let cubes = Texture::new(DimCube, [2, 2, 1], 12, 1);
     assert_eq!((cubes.view.size(0), cubes.view.index([1, 0, 7, 0], 0)), ([2, 2, 2, 0], Some(29)));
-    assert_eq!(View::new(&cubes.image, 0, DimCube, false).index([0, 0, 6, 0], 0), None);
+    assert_eq!(view_of(&cubes.image, 0, DimCube, false).index([0, 0, 6, 0], 0), None);
     assert_eq!(Texture::new(Dim3D, [2, 3, 4], 1, 1).view.index([1, 2, 3, 0], 0), Some(23));
     assert_eq!(Texture::new(Dim1D, [5, 1, 1], 2, 1).view.index([3, 1, 9, 9], 0), Some(8));
     let buffer = View::of_buffer(Format::R8_UINT, 3);
@@ -223,4 +223,9 @@ fn wild_lookups_give_a_blend_of_the_image() {
             }
         }
     }
+}
+
+fn view_of(image: &Image, base_level: u32, dim: spirv::Dim, arrayed: bool) -> View {
+    let handle = spvray_job::Store::default().add(image.clone());
+    View::new(image, &spvray_job::ImageView::of(handle, image, base_level), dim, arrayed)
 }

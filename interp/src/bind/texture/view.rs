@@ -1,7 +1,12 @@
 //! Where an image's texels are, as a shader's image type sees them.
 
 use spirv::Dim;
-use spvray_job::{Format, Image};
+use spvray_job::{Format, Image, ImageView, Swizzle};
+use spvray_module::Scalar;
+
+/// A block of a compressed image has this many texels each way.
+const BLOCK_SIDE: usize = 4;
+pub const BLOCK_TEXELS: usize = BLOCK_SIDE * BLOCK_SIDE;
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -12,28 +17,61 @@ pub struct View {
     pub(super) layers: u32,
     /// From the base level on.
     pub(super) levels: Vec<Level>,
+    pub(super) swizzle: [Swizzle; 4],
+    is_compressed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Level {
     pub extent: [u32; 3],
-    /// The number of its first texel.
+    /// The number of its first texel, or block, in the first layer of the view.
     start: usize,
 }
 
 impl View {
-    pub fn new(image: &Image, base_level: u32, dim: Dim, arrayed: bool) -> Self {
-        let level = |level| Level {
-            extent: image.level_extent(level),
-            start: image.level_offset(level) / image.format.texel_size(),
+    pub fn new(image: &Image, view: &ImageView, dim: Dim, arrayed: bool) -> Self {
+        let level = |level| {
+            let extent = image.level_extent(level);
+            let per_layer: usize = image.format.blocks(extent).into_iter().map(|side| side as usize).product();
+            let start = image.level_offset(level) / image.format.texel_size() + view.base_layer as usize * per_layer;
+            Level { extent, start }
         };
-        let layers = if arrayed { image.layers } else { image.layers.min(if dim == Dim::DimCube { 6 } else { 1 }) };
-        Self { format: image.format, dim, arrayed, layers, levels: (base_level..image.mip_levels).map(level).collect() }
+        Self {
+            format: view.format,
+            dim,
+            arrayed,
+            layers: if arrayed { view.layers } else { view.layers.min(if dim == Dim::DimCube { 6 } else { 1 }) },
+            levels: (view.base_level..view.base_level + view.levels).map(level).collect(),
+            swizzle: view.swizzle,
+            is_compressed: view.format.is_compressed(),
+        }
     }
 
     pub fn of_buffer(format: Format, texel_count: usize) -> Self {
-        let level = Level { extent: [texel_count.try_into().unwrap_or(u32::MAX), 1, 1], start: 0 };
-        Self { format, dim: Dim::DimBuffer, arrayed: false, layers: 1, levels: vec![level] }
+        let levels = vec![Level { extent: [texel_count.try_into().unwrap_or(u32::MAX), 1, 1], start: 0 }];
+        let (swizzle, is_compressed) = (Swizzle::IDENTITY, false);
+        Self { format, dim: Dim::DimBuffer, arrayed: false, layers: 1, levels, swizzle, is_compressed }
+    }
+
+    /// Whether its texels are numbered block by block, [`BLOCK_TEXELS`] to each.
+    #[inline]
+    pub fn is_compressed(&self) -> bool {
+        self.is_compressed
+    }
+
+    /// The last step of a fetch or a sample.
+    #[inline]
+    pub fn swizzled(&self, texel: [u32; 4]) -> [u32; 4] {
+        if self.swizzle == Swizzle::IDENTITY { texel } else { self.swizzle.map(|it| self.component(it, texel)) }
+    }
+
+    pub(super) fn component(&self, swizzle: Swizzle, texel: [u32; 4]) -> u32 {
+        match swizzle.channel() {
+            Some(channel) => texel[channel],
+            None if swizzle == Swizzle::Zero => 0,
+            None if self.format.component() == Scalar::Float(32) => 1f32.to_bits(),
+            None => 1,
+        }
     }
 
     pub fn format(&self) -> Format {
@@ -69,7 +107,7 @@ impl View {
         for (at, side) in position.into_iter().zip(level.extent).rev() {
             index = index * side as usize + (0..side.into()).contains(&at).then_some(at as usize)?;
         }
-        Some(level.start + index)
+        Some(if self.is_compressed { level.in_blocks(position, layer) } else { level.start + index })
     }
 
     #[inline]
@@ -91,5 +129,15 @@ impl View {
     #[inline]
     pub(super) fn elements(&self) -> u32 {
         if self.dim == Dim::DimCube { self.layers / 6 } else { self.layers }
+    }
+}
+
+impl Level {
+    /// The number of a texel that lies within a level of a compressed image.
+    fn in_blocks(&self, position: [i64; 3], layer: u32) -> usize {
+        let ([x, y, z], [width, height, depth]) = (position.map(|at| at as usize), self.extent.map(|it| it as usize));
+        let row = (layer as usize * depth + z) * height.div_ceil(BLOCK_SIDE) + y / BLOCK_SIDE;
+        let block = self.start + row * width.div_ceil(BLOCK_SIDE) + x / BLOCK_SIDE;
+        block * BLOCK_TEXELS + y % BLOCK_SIDE * BLOCK_SIDE + x % BLOCK_SIDE
     }
 }

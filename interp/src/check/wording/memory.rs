@@ -4,7 +4,7 @@ use spirv::Dim;
 use spvray_job::Dimension;
 
 use super::{BINDING_TABLE, Note, Wording};
-use crate::bind::cells::Owner;
+use crate::bind::cells::Span;
 use crate::check::fault::{ImageFault, Manner, MemoryFault, Mismatch, NearestBuffer, Racer};
 use crate::code::descriptor;
 use crate::code::ir::{Access, Space};
@@ -25,6 +25,21 @@ impl Wording<'_> {
                 };
                 Note::new(self.command_rule("None-08114"), message)
             }
+            MemoryFault::Unwritten { slot, element, count } => {
+                let element = if count > 1 { format!("element {element} of ") } else { String::new() };
+                let binding = self.binding(slot).unwrap_or_default();
+                Note::new(
+                    self.command_rule("None-08114"),
+                    format!("{element}{binding} is used, and was never written, or what it held has been destroyed"),
+                )
+            }
+            MemoryFault::UnbuiltScene { structure, query } => Note::new(
+                match query {
+                    true => "VUID-RuntimeSpirv-OpRayQueryInitializeKHR-06352",
+                    false => "VUID-RuntimeSpirv-OpTraceRayKHR-06359",
+                },
+                format!("a ray enters `{}`, which has not been built", self.prepared.job.structures[structure].name),
+            ),
             MemoryFault::NonUniformIndex { slot, element } => {
                 let binding = self.binding(slot).unwrap_or_default();
                 Note::new(
@@ -34,12 +49,12 @@ impl Wording<'_> {
                     ),
                 )
             }
-            MemoryFault::OutOfRange { access, write, offset, owner, size } => {
-                self.out_of_range(access, noun(write), offset, owner, size)
+            MemoryFault::OutOfRange { access, write, offset, reach } => {
+                self.out_of_range(access, noun(write), offset, reach)
             }
             MemoryFault::UnknownAddress { address, bytes, write, ref near } => {
-                let near = near.as_ref().map_or_else(String::new, |&NearestBuffer { owner, size, offset }| {
-                    format!(": it is at byte {offset} of {}, which has {size}", self.name_of(owner))
+                let near = near.as_ref().map_or_else(String::new, |&NearestBuffer { reach, offset }| {
+                    format!(": it is at byte {offset} of {}, which has {}", self.name_of_part(reach), reach.size())
                 });
                 let noun = noun(write);
                 Note::new(
@@ -71,7 +86,7 @@ impl Wording<'_> {
         self.prepared.slots.binding(slot).map(|(set, binding)| format!("set {set}, binding {binding}"))
     }
 
-    fn out_of_range(&self, access: &Access, noun: &str, offset: u32, owner: Owner, size: usize) -> Note {
+    fn out_of_range(&self, access: &Access, noun: &str, offset: u32, reach: Span) -> Note {
         let (rule, holder) = match access.space {
             Space::ShaderRecord => (BINDING_TABLE.into(), "the data of its record in "),
             Space::PushConstants => (self.command_rule("None-08601"), ""),
@@ -84,7 +99,7 @@ impl Wording<'_> {
             Some(path) => format!("of `{}`, at byte {offset},", path.trim_start_matches('.')),
             None => format!("at byte {offset}"),
         };
-        let (bytes, name) = (access.size, self.name_of(owner));
+        let (bytes, size, name) = (access.size, reach.size(), self.name_of_part(reach));
         Note::new(rule, format!("the {bytes}-byte {noun} {place} is outside the {size} bytes of {holder}{name}"))
     }
 

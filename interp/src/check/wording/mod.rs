@@ -1,17 +1,16 @@
 //! The words of every finding: its message, the rule that it cites, and the labels of its other places.
 
+mod launch;
 mod memory;
 mod rays;
-mod scene;
 mod shaders;
 mod tables;
 
 use spirv::{ExecutionModel, Op};
-use spvray_job::{Handle, Job, Shader};
+use spvray_job::{BufferRange, Handle, Job, Resource, Shader};
 
-pub use self::scene::scene_note;
 use super::fault::Fault;
-use crate::bind::cells::Owner;
+use crate::bind::cells::{Owner, Span};
 use crate::bind::prepared::Prepared;
 use crate::code::site::At;
 use crate::lower::support::stage_name;
@@ -29,7 +28,7 @@ pub struct Note {
 }
 
 impl Note {
-    fn new(rule: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(rule: impl Into<String>, message: impl Into<String>) -> Self {
         Self { message: message.into(), rule: rule.into(), related: Vec::new() }
     }
 
@@ -56,6 +55,7 @@ pub fn note(prepared: &Prepared, shader: Handle<Shader>, fault: &Fault) -> Note 
         Fault::Ray(fault) => rays::note(fault),
         Fault::Table(fault) => wording.table(fault),
         Fault::Interface(fault) => wording.interface(fault),
+        Fault::Launch(fault) => wording.launch(fault),
     }
 }
 
@@ -80,6 +80,12 @@ impl Wording<'_> {
             _ => "vkCmdTraceRaysKHR",
         };
         format!("VUID-{command}-{number}")
+    }
+
+    /// That of an alias, if the bytes are one's.
+    fn name_of_part(&self, span: Span) -> String {
+        let Owner::Resource(Resource::Buffer(buffer)) = span.owner else { return self.name_of(span.owner) };
+        format!("`{}`", self.prepared.job.name_of_part(BufferRange { buffer, offset: span.start, size: span.size() }))
     }
 
     fn name_of(&self, owner: Owner) -> String {

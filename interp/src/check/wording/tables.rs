@@ -1,13 +1,11 @@
 //! Shader binding tables.
 
-use spvray_job::GroupHandle;
-
 use super::{BINDING_TABLE, Note, Wording};
-use crate::bind::launch::{TableKind, Terms};
+use crate::bind::table::{TableKind, Terms};
 use crate::check::fault::{RecordName, TableFault, Unsuited};
 use crate::lower::support::stage_name;
 
-const FOREIGN_HANDLE: &str = "VUID-vkCmdTraceRaysKHR-None-03429";
+pub const FOREIGN_HANDLE: &str = "VUID-vkCmdTraceRaysKHR-None-03429";
 
 impl Wording<'_> {
     pub(super) fn table(&self, fault: &TableFault) -> Note {
@@ -21,15 +19,15 @@ impl Wording<'_> {
                 Note::new(rule, format!("{}{group} {why}", name(record)))
             }
             TableFault::Misread { record, .. } => Note::new(FOREIGN_HANDLE, name(record)),
-            TableFault::Stride { owner, stride } => {
-                let (table, handle) = (self.name_of(*owner), GroupHandle::SIZE);
+            TableFault::Stride { table, stride } => {
+                let (table, handle) = (self.name_of_part(*table), self.prepared.job.table_limits.handle_alignment);
                 Note::new(
                     "VUID-vkCmdTraceRaysKHR-stride-03686, -03690 and -03694",
                     format!("the table {table} has a stride of {stride} bytes, which is not a multiple of {handle}"),
                 )
             }
-            TableFault::Short { owner, index, size, end } => {
-                let table = self.name_of(*owner);
+            TableFault::Short { table, index, size, end } => {
+                let table = self.name_of_part(*table);
                 Note::new(
                     BINDING_TABLE,
                     format!("record {index} of {table} has {size} bytes of data, and its shader reads {end}"),
@@ -39,13 +37,17 @@ impl Wording<'_> {
     }
 }
 
-fn name(&RecordName { kind, table, index, terms }: &RecordName) -> String {
-    let kind = match kind {
+pub fn kind_name(kind: TableKind) -> &'static str {
+    match kind {
         TableKind::RayGeneration => "ray-generation",
         TableKind::Miss => "miss",
         TableKind::Hit => "hit",
         TableKind::Callable => "callable",
-    };
+    }
+}
+
+fn name(&RecordName { kind, table, index, terms }: &RecordName) -> String {
+    let kind = kind_name(kind);
     let sum = terms.map_or_else(String::new, |Terms { instance_offset, geometry, stride, offset }| {
         format!(" (instance offset {instance_offset} + geometry {geometry} × stride {stride} + offset {offset})")
     });

@@ -2,7 +2,7 @@
 
 use spvray_job::Descriptor;
 
-use crate::bind::launch::RecordHandle;
+use crate::bind::table::RecordHandle;
 use crate::code::ir::{QueryOp, QueryOperands, RayOperands, ReportOperands, TraceOperands};
 use crate::code::lanes::Register;
 use crate::code::program::Action;
@@ -37,8 +37,7 @@ impl<'a> Wave<'a> {
             Some(RecordHandle::Foreign) => Found::Foreign,
             None => Found::Nothing,
         };
-        let table =
-            records.map(|it| Table { name: it.table.name.clone(), stride: it.table.stride, records: it.all.len() });
+        let table = records.map(|it| Table { name: it.name.into(), stride: it.stride as u32, records: it.all.len() });
         self.tape().push(Entry::Lookup { stage: stage.model(), index, table, found });
     }
 
@@ -81,10 +80,9 @@ impl<'a> Wave<'a> {
 
     fn sent(&self, operands: RayOperands<Word>, added_flags: u32) -> Sent {
         let ray = operands.to_ray(added_flags, |word| word.bits);
-        let scene = match self.launch.descriptor(operands.scene.bits) {
-            Some(Descriptor::TopLevel(top)) => top.map(|top| top.index()),
-            _ => None,
-        };
-        Sent { ray, scene, crossings: scene.map_or_else(Vec::new, |it| self.launch.prepared.scenes[it].survey(&ray)) }
+        let top_level = self.launch.descriptor(operands.scene.bits).and_then(Descriptor::top_level);
+        let built = top_level.and_then(|it| Some((it, self.launch.memory.scenes.top_level(it)?)));
+        let crossings = built.map_or_else(Vec::new, |(_, scene)| scene.survey(&ray));
+        Sent { ray, scene: built.map(|(structure, _)| structure), crossings }
     }
 }

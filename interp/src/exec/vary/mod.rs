@@ -8,8 +8,6 @@ mod sampling;
 
 use std::sync::{Arc, Mutex};
 
-use spvray_job::Primitives;
-
 use self::arithmetic::Arithmetic;
 use self::habits::Habits;
 use super::{Wave, Worker};
@@ -47,8 +45,7 @@ impl Worker<'_> {
     pub fn set_variations(&mut self, variations: &[Variation], overlays: Option<&Arc<Mutex<Vec<Overlay>>>>) {
         let habits = std::array::from_fn(|lane| Habits::of(variations[lane % variations.len()]));
         let always = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals].into_iter().collect();
-        let mut geometries = self.launch.prepared.job.bottom_levels.iter().filter_map(|it| it.geometries.first());
-        let has_boxes = geometries.any(|geometry| matches!(geometry.primitives, Primitives::Boxes(_)));
+        let has_boxes = self.launch.memory.scenes.has_boxes();
         for wave in &mut self.waves {
             let (arithmetic, overlays) = (Arithmetic::of(&habits), overlays.cloned());
             let replay =

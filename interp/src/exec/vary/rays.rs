@@ -6,7 +6,7 @@ use spvray_accel::ray_flags::TERMINATE_ON_FIRST_HIT;
 use spvray_accel::{Crossing, Culled, Hit, MAX_CROSSINGS, Ray, Tlas};
 
 use super::habits::{Habits, scramble};
-use crate::bind::prepared::Prepared;
+use crate::bind::scene::Scenes;
 use crate::code::freedom::Freedom::{self, CandidateOrder, Duplicates, Edge, Precision, Tie};
 use crate::code::freedom::Freedoms;
 use crate::code::lanes::{LANES, Mask};
@@ -27,7 +27,7 @@ impl<'a> Wave<'a> {
             let (habits, ray) = (&replay.habits[lane], rays.cursors[lane].ray());
             let varies = [CandidateOrder, Duplicates, Precision, Tie, Edge].into_iter().any(|it| habits.has(it));
             let Some(scene) = rays.scenes[lane].filter(|_| varies) else { continue };
-            let planner = Planner::new(self.launch.prepared, scene, habits, ray);
+            let planner = Planner::new(&self.launch.memory.scenes, scene, habits, ray);
             let mut crossings = scene.survey(&planner.strayed(habits.stray));
             if replay.has_boxes && habits.swell > 0.0 {
                 let near = scene.survey(&planner.strayed(habits.swell));
@@ -47,7 +47,7 @@ impl<'a> Wave<'a> {
 }
 
 struct Planner<'p> {
-    prepared: &'p Prepared,
+    scenes: &'p Scenes,
     scene: &'p Tlas,
     habits: &'p Habits,
     ray: &'p Ray,
@@ -56,9 +56,9 @@ struct Planner<'p> {
 }
 
 impl<'p> Planner<'p> {
-    fn new(prepared: &'p Prepared, scene: &'p Tlas, habits: &'p Habits, ray: &'p Ray) -> Self {
+    fn new(scenes: &'p Scenes, scene: &'p Tlas, habits: &'p Habits, ray: &'p Ray) -> Self {
         let key = ray.origin.iter().chain(&ray.direction).fold(0, |key, part| scramble(key ^ part.to_bits()));
-        Self { prepared, scene, habits, ray, key }
+        Self { scenes, scene, habits, ray, key }
     }
 
     /// A number between -1 and 1.
@@ -131,11 +131,7 @@ impl<'p> Planner<'p> {
 
     /// A shader may run twice for one primitive, unless that would repeat an any-hit call that its geometry forbids.
     fn may_repeat(&self, hit: &Hit) -> bool {
-        let job = &self.prepared.job;
-        let top = self.prepared.scenes.iter().position(|scene| std::ptr::eq(scene, self.scene));
-        let bottom = top.and_then(|top| (*job.top_levels)[top].instances[hit.instance as usize].bottom_level);
-        let forbidden =
-            bottom.is_some_and(|it| job.bottom_levels[it].geometries[hit.geometry as usize].no_duplicate_any_hit);
+        let forbidden = self.scenes.forbids_duplicates(self.scene, hit);
         if hit.triangle { !hit.opaque && !forbidden } else { hit.opaque || !forbidden }
     }
 }

@@ -1,16 +1,43 @@
 //! Acceleration structures, built on the device.
+//!
+//! Geometry is read where the job has it, with the job's own offsets. Instances are laid out anew for each build, since
+//! the job's addresses of bottom levels are not the driver's.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use ash::vk::{
     self, AccelerationStructureBuildRangeInfoKHR as Range, AccelerationStructureGeometryDataKHR as GeometryData,
-    AccelerationStructureTypeKHR as Level, BufferUsageFlags as Usage, BuildAccelerationStructureFlagsKHR as BuildFlags,
-    GeometryFlagsKHR, GeometryTypeKHR,
+    AccelerationStructureTypeKHR as Kind, BufferUsageFlags as Usage, BuildAccelerationStructureFlagsKHR as BuildFlags,
+    BuildAccelerationStructureModeKHR as Mode, DeviceOrHostAddressConstKHR as Address, GeometryFlagsKHR,
+    GeometryTypeKHR,
 };
-use spvray_job::{BottomLevel, Geometry, Instance, Job, Primitives, Strided, Transform};
+use spvray_job::{
+    Build, Geometry, IndexType, Inputs, Instance, Job, Level, Pointer, Primitives, Resource, Step, StructureCopy,
+    Triangles, build_flags,
+};
 
-use super::Gpu;
+use super::Objects;
+use super::gpu::Gpu;
+use super::memory::Reused;
 use super::physical::vk_format;
 use crate::vulkan::error::at_most;
 use crate::vulkan::{Error, Result};
+
+pub const INPUT: Usage = Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+
+#[derive(Default)]
+pub struct Structures {
+    /// In the job's order. Each is large enough for all that the job puts in it.
+    pub all: Vec<Structure>,
+    /// An empty top level, which stands for a null descriptor.
+    pub null: vk::AccelerationStructureKHR,
+    /// The addresses of the inputs that are in none of the job's buffers.
+    uploaded: RefCell<HashMap<*const Vec<u8>, u64>>,
+    instances: Reused,
+    scratch: Reused,
+}
 
 #[derive(Clone, Copy)]
 pub struct Structure {
@@ -18,158 +45,243 @@ pub struct Structure {
     pub address: u64,
 }
 
-/// A geometry whose data is on the device, and its number of primitives.
-type Input = (vk::AccelerationStructureGeometryKHR<'static>, usize);
+/// A build as Vulkan takes it.
+struct Described {
+    kind: Kind,
+    flags: BuildFlags,
+    geometries: Vec<vk::AccelerationStructureGeometryKHR<'static>>,
+    ranges: Vec<Range>,
+}
+
+impl Described {
+    fn of_instances(flags: BuildFlags, address: u64, count: u32) -> Self {
+        let instances =
+            vk::AccelerationStructureGeometryInstancesDataKHR::default().data(Address { device_address: address });
+        let geometry = vk::AccelerationStructureGeometryKHR::default().geometry_type(GeometryTypeKHR::INSTANCES);
+        let (geometry, range) =
+            (geometry.geometry(GeometryData { instances }), Range::default().primitive_count(count));
+        Self { kind: Kind::TOP_LEVEL, flags, geometries: vec![geometry], ranges: vec![range] }
+    }
+
+    fn info(&self) -> vk::AccelerationStructureBuildGeometryInfoKHR<'_> {
+        vk::AccelerationStructureBuildGeometryInfoKHR::default()
+            .ty(self.kind)
+            .flags(self.flags)
+            .geometries(&self.geometries)
+    }
+}
 
 impl Gpu {
-    /// The job's top levels, and then an empty one.
-    pub(super) fn top_levels(&self, job: &Job) -> Result<Vec<Structure>> {
-        let bottoms = job.bottom_levels.iter().map(|it| self.bottom_level(it)).collect::<Result<Vec<_>>>()?;
-        let levels = job.top_levels.iter().map(|it| (&it.name[..], &it.instances[..])).chain([("null", &[][..])]);
-        levels.map(|(name, instances)| self.top_level(name, instances, &bottoms)).collect()
-    }
-
-    fn top_level(&self, name: &str, instances: &[Instance], bottoms: &[Structure]) -> Result<Structure> {
-        let most = self.physical.structures.max_instance_count;
-        at_most(format_args!("the instance count of `{name}`"), instances.len() as u64, "maxInstanceCount", most)?;
-        let mut bytes = Vec::new();
-        for it in instances {
-            let pack = |low: u32, high: u8| (low & 0xff_ffff | u32::from(high) << 24).to_le_bytes();
-            bytes.extend(transform_bytes(&it.transform));
-            bytes.extend([pack(it.custom_index, it.mask), pack(it.sbt_offset, it.flags)].as_flattened());
-            bytes.extend(it.bottom_level.map_or(0, |level| bottoms[level.index()].address).to_le_bytes());
-        }
-        let data = vk::AccelerationStructureGeometryInstancesDataKHR::default().data(self.input(&bytes)?);
-        let geometry = vk::AccelerationStructureGeometryKHR::default().geometry_type(GeometryTypeKHR::INSTANCES);
-        self.build(name, Level::TOP_LEVEL, &[(geometry.geometry(GeometryData { instances: data }), instances.len())])
-    }
-
-    fn bottom_level(&self, BottomLevel { name, geometries }: &BottomLevel) -> Result<Structure> {
-        let inputs = geometries.iter().map(|geometry| self.geometry(name, geometry)).collect::<Result<Vec<_>>>()?;
-        if inputs.iter().any(|(geometry, _)| geometry.geometry_type != inputs[0].0.geometry_type) {
-            return Err(invalid(name, "it holds both triangles and boxes"));
-        }
-        let (most, primitives) = (&self.physical.structures, inputs.iter().map(|&(_, count)| count as u64).sum());
-        at_most(
-            format_args!("the geometry count of `{name}`"),
-            inputs.len() as u64,
-            "maxGeometryCount",
-            most.max_geometry_count,
-        )?;
-        at_most(
-            format_args!("the primitive count of `{name}`"),
-            primitives,
-            "maxPrimitiveCount",
-            most.max_primitive_count,
-        )?;
-        self.build(name, Level::BOTTOM_LEVEL, &inputs)
-    }
-
-    fn geometry(&self, name: &str, geometry: &Geometry) -> Result<Input> {
-        let mut flags = GeometryFlagsKHR::empty();
-        if geometry.opaque {
-            flags |= GeometryFlagsKHR::OPAQUE;
-        }
-        if geometry.no_duplicate_any_hit {
-            flags |= GeometryFlagsKHR::NO_DUPLICATE_ANY_HIT_INVOCATION;
-        }
-        let described = vk::AccelerationStructureGeometryKHR::default().flags(flags);
-        match &geometry.primitives {
-            Primitives::Boxes(boxes) => {
-                let data = self.strided(name, boxes, size_of::<vk::AabbPositionsKHR>(), 8)?;
-                let aabbs =
-                    vk::AccelerationStructureGeometryAabbsDataKHR::default().data(data).stride(boxes.stride as u64);
-                Ok((described.geometry_type(GeometryTypeKHR::AABBS).geometry(GeometryData { aabbs }), boxes.count))
+    pub(super) fn structures(&self, job: &Job) -> Result<Structures> {
+        let (mut sizes, mut known) = (vec![1; job.structures.len()], HashMap::new());
+        for step in &job.steps {
+            for build in step.builds() {
+                let key = (Arc::as_ptr(&build.inputs), build.flags);
+                if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(key) {
+                    self.check_counts_of(&job.structures[build.target].name, &build.inputs)?;
+                    // Sizes depend on no address, but on whether there is a transform.
+                    let described = self.describe(job, build, 0, &|_, _| Ok(16))?;
+                    entry.insert(self.sizes(&described).acceleration_structure_size);
+                }
+                sizes[build.target.index()] = sizes[build.target.index()].max(known[&key]);
             }
-            Primitives::Triangles { vertices, format, indices, transform } => {
-                let features = self.physical.format_properties(*format).buffer_features;
-                if !features.contains(vk::FormatFeatureFlags::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR) {
-                    return Err(self.physical.lacks(format!("{:?} vertices (for `{name}`)", vk_format(*format))));
-                }
-                let size = format.texel_size();
-                let mut triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
-                    .vertex_format(vk_format(*format))
-                    .vertex_data(self.strided(name, vertices, size, (size / format.channels()).max(1))?)
-                    .vertex_stride(vertices.stride as u64)
-                    .max_vertex(vertices.count.saturating_sub(1) as u32)
-                    .index_type(vk::IndexType::NONE_KHR);
-                if let Some(indices) = indices {
-                    if let Some(index) = indices.iter().find(|&&index| index as usize >= vertices.count) {
-                        return Err(invalid(name, format!("index {index} is past its {} vertices", vertices.count)));
-                    }
-                    let bytes: Vec<_> = indices.iter().flat_map(|index| index.to_le_bytes()).collect();
-                    triangles = triangles.index_type(vk::IndexType::UINT32).index_data(self.input(&bytes)?);
-                }
-                if let Some(transform) = transform {
-                    triangles.transform_data = self.input(&transform_bytes(transform))?;
-                }
-                let count = indices.as_ref().map_or(vertices.count, |indices| indices.len()) / 3;
-                Ok((described.geometry_type(GeometryTypeKHR::TRIANGLES).geometry(GeometryData { triangles }), count))
+            if let Step::CopyStructure(copy) = step {
+                sizes[copy.to.index()] = sizes[copy.to.index()].max(sizes[copy.from.index()]);
             }
         }
+        let kind = |level| if level == Level::Top { Kind::TOP_LEVEL } else { Kind::BOTTOM_LEVEL };
+        let all = job.structures.iter().zip(sizes).map(|(it, size)| self.structure(kind(it.level), size));
+        let mut structures = Structures { all: all.collect::<Result<_>>()?, ..Structures::default() };
+        let nothing = self.reuse(&structures.instances, 0, INPUT, 16)?.address;
+        let empty = Described::of_instances(BuildFlags::empty(), nothing, 0);
+        structures.null = self.structure(Kind::TOP_LEVEL, self.sizes(&empty).acceleration_structure_size)?.handle;
+        self.build("an empty top level", &empty, None, structures.null, &structures.scratch)?;
+        Ok(structures)
     }
 
-    fn strided(
-        &self,
-        name: &str,
-        data: &Strided,
-        size: usize,
-        alignment: usize,
-    ) -> Result<vk::DeviceOrHostAddressConstKHR> {
-        let end = data.count.checked_sub(1).map_or(0, |last| last.saturating_mul(data.stride).saturating_add(size));
-        if end > data.bytes.len() || !data.stride.is_multiple_of(alignment) {
-            let cause =
-                format!("a stride of {} must be a multiple of {alignment}, and stay within the data", data.stride);
-            return Err(invalid(name, cause));
-        }
-        self.input(&data.bytes)
+    fn check_counts_of(&self, name: &str, inputs: &Inputs) -> Result<()> {
+        let most = &self.physical.structures;
+        let Inputs::Geometries(all) = inputs else {
+            let what = format_args!("the instance count of `{name}`");
+            return at_most(what, inputs.count(), "maxInstanceCount", most.max_instance_count);
+        };
+        let what = format_args!("the geometry count of `{name}`");
+        at_most(what, all.len() as u64, "maxGeometryCount", most.max_geometry_count)?;
+        let what = format_args!("the primitive count of `{name}`");
+        at_most(what, inputs.count(), "maxPrimitiveCount", most.max_primitive_count)
     }
 
-    fn input(&self, bytes: &[u8]) -> Result<vk::DeviceOrHostAddressConstKHR> {
-        let buffer = self.buffer(bytes.len(), Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR, 16)?;
-        self.write(buffer, 0, bytes)?;
-        Ok(vk::DeviceOrHostAddressConstKHR { device_address: buffer.address })
-    }
-
-    fn build(&self, name: &str, level: Level, inputs: &[Input]) -> Result<Structure> {
-        let doing = &format!("building `{name}`");
-        let (geometries, counts): (Vec<_>, Vec<_>) = inputs.iter().map(|&(it, count)| (it, count as u32)).unzip();
-        let ranges: Vec<_> = counts.iter().map(|&count| Range::default().primitive_count(count)).collect();
-        let mut flags = BuildFlags::PREFER_FAST_TRACE;
-        if self.needs.fetches_positions() && level == Level::BOTTOM_LEVEL {
-            flags |= BuildFlags::ALLOW_DATA_ACCESS;
-        }
-        let info =
-            vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(level).flags(flags).geometries(&geometries);
-        let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();
-        let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
-        // SAFETY: there is a count for each geometry.
-        unsafe { self.structures.get_acceleration_structure_build_sizes(on_device, &info, &counts, &mut sizes) };
-        let storage =
-            self.buffer(sizes.acceleration_structure_size as usize, Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, 1)?;
-        let alignment = self.physical.structures.min_acceleration_structure_scratch_offset_alignment;
-        let scratch = self.buffer(sizes.build_scratch_size as usize, Usage::STORAGE_BUFFER, alignment)?;
-        let create =
-            vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(storage.size).ty(level);
-        // SAFETY: the storage and scratch have the sizes that the driver asked for, and the inputs hold what they count.
+    fn structure(&self, kind: Kind, size: u64) -> Result<Structure> {
+        let storage = self.buffer(size as usize, Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, 1)?;
+        let info = vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(size).ty(kind);
+        // SAFETY: the storage has that size, and is bound to memory.
         unsafe {
-            let made = self.structures.create_acceleration_structure(&create, None);
-            let handle = self.own(doing, made, |gpu, it| gpu.structures.destroy_acceleration_structure(it, None))?;
-            let scratch = vk::DeviceOrHostAddressKHR { device_address: scratch.address };
-            let info = [info.dst_acceleration_structure(handle).scratch_data(scratch)];
-            self.submit(doing, |commands| {
-                self.structures.cmd_build_acceleration_structures(commands, &info, &[&ranges])
-            })?;
+            let made = self.structures.create_acceleration_structure(&info, None);
+            let destroy = |gpu: &Gpu, it| gpu.structures.destroy_acceleration_structure(it, None);
+            let handle = self.own("making an acceleration structure", made, destroy)?;
             let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(handle);
             Ok(Structure { handle, address: self.structures.get_acceleration_structure_device_address(&info) })
         }
     }
+
+    /// `locate` gives the device's address for a pointer. It widens indices of one byte, which Vulkan does not take.
+    fn describe(
+        &self,
+        job: &Job,
+        build: &Build,
+        instances: u64,
+        locate: &dyn Fn(&Pointer, bool) -> Result<u64>,
+    ) -> Result<Described> {
+        use build_flags::*;
+        let fetching = if self.needs.fetches_positions() { ALLOW_DATA_ACCESS } else { 0 };
+        let preference = if build.flags & PREFER_FAST_TRACE == 0 { PREFER_FAST_BUILD } else { PREFER_FAST_TRACE };
+        let flags =
+            BuildFlags::from_raw(build.flags & (ALLOW_UPDATE | ALLOW_COMPACTION | LOW_MEMORY | preference | fetching));
+        let Inputs::Geometries(all) = &*build.inputs else {
+            return Ok(Described::of_instances(flags, instances, build.inputs.count() as u32));
+        };
+        let name = &job.structures[build.target].name;
+        let geometries = all.iter().map(|it| self.geometry(name, it, locate)).collect::<Result<_>>()?;
+        Ok(Described { kind: Kind::BOTTOM_LEVEL, flags, geometries, ranges: all.iter().map(range).collect() })
+    }
+
+    fn geometry(
+        &self,
+        name: &str,
+        geometry: &Geometry,
+        locate: &dyn Fn(&Pointer, bool) -> Result<u64>,
+    ) -> Result<vk::AccelerationStructureGeometryKHR<'static>> {
+        let flag = |wanted, flag| if wanted { flag } else { GeometryFlagsKHR::empty() };
+        let flags = flag(geometry.opaque, GeometryFlagsKHR::OPAQUE)
+            | flag(geometry.no_duplicate_any_hit, GeometryFlagsKHR::NO_DUPLICATE_ANY_HIT_INVOCATION);
+        let described = vk::AccelerationStructureGeometryKHR::default().flags(flags);
+        let address = |pointer, widen| locate(pointer, widen).map(|device_address| Address { device_address });
+        let given = match &geometry.primitives {
+            Primitives::Triangles(triangles) => triangles,
+            Primitives::Boxes { data, stride } => {
+                let aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().data(address(data, false)?);
+                let aabbs = aabbs.stride((*stride).into());
+                return Ok(described.geometry_type(GeometryTypeKHR::AABBS).geometry(GeometryData { aabbs }));
+            }
+        };
+        let features = self.physical.format_properties(given.format).buffer_features;
+        if !features.contains(vk::FormatFeatureFlags::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR) {
+            return Err(self.physical.lacks(format!("{:?} vertices (for `{name}`)", vk_format(given.format))));
+        }
+        let mut triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
+            .vertex_format(vk_format(given.format))
+            .vertex_data(address(&given.vertices, false)?)
+            .vertex_stride(given.stride.into())
+            .max_vertex(given.vertex_count.saturating_sub(1) as u32)
+            .index_type(vk::IndexType::NONE_KHR);
+        if let Some((data, ty)) = &given.indices {
+            triangles.index_type = if *ty == IndexType::Uint32 { vk::IndexType::UINT32 } else { vk::IndexType::UINT16 };
+            triangles.index_data = address(data, *ty == IndexType::Uint8)?;
+        }
+        if let Some(transform) = &given.transform {
+            triangles.transform_data = address(transform, false)?;
+        }
+        Ok(described.geometry_type(GeometryTypeKHR::TRIANGLES).geometry(GeometryData { triangles }))
+    }
+
+    fn sizes(&self, described: &Described) -> vk::AccelerationStructureBuildSizesInfoKHR<'static> {
+        let counts: Vec<_> = described.ranges.iter().map(|range| range.primitive_count).collect();
+        let (mut sizes, on_device) = (Default::default(), vk::AccelerationStructureBuildTypeKHR::DEVICE);
+        // SAFETY: there is a count for each geometry.
+        unsafe {
+            self.structures.get_acceleration_structure_build_sizes(on_device, &described.info(), &counts, &mut sizes)
+        };
+        sizes
+    }
+
+    fn build(
+        &self,
+        name: &str,
+        described: &Described,
+        update_of: Option<vk::AccelerationStructureKHR>,
+        target: vk::AccelerationStructureKHR,
+        scratch: &Reused,
+    ) -> Result<()> {
+        let (sizes, alignment) =
+            (self.sizes(described), self.physical.structures.min_acceleration_structure_scratch_offset_alignment);
+        let size = sizes.build_scratch_size.max(sizes.update_scratch_size) as usize;
+        let scratch = self.reuse(scratch, size, Usage::STORAGE_BUFFER, alignment)?;
+        let info = described
+            .info()
+            .mode(if update_of.is_some() { Mode::UPDATE } else { Mode::BUILD })
+            .src_acceleration_structure(update_of.unwrap_or_default())
+            .dst_acceleration_structure(target)
+            .scratch_data(vk::DeviceOrHostAddressKHR { device_address: scratch.address });
+        // SAFETY: the target and the scratch have the sizes that the driver asked for, and the build has no fault.
+        let record = |commands| unsafe {
+            self.structures.cmd_build_acceleration_structures(commands, &[info], &[&described.ranges])
+        };
+        self.submit(&format!("building {name}"), record).map(drop)
+    }
 }
 
-fn transform_bytes(transform: &Transform) -> Vec<u8> {
-    transform.as_flattened().iter().flat_map(|number| number.to_le_bytes()).collect()
+impl Objects<'_> {
+    /// The build must have no fault. `instances` are those that it reads, if it is of a top level.
+    pub fn build(&self, build: &Build, instances: &[Instance]) -> Result<()> {
+        let (gpu, all) = (self.gpu, &self.structures.all);
+        let reference = |it: &Instance| it.bottom_level.map_or(0, |level| all[level.index()].address);
+        let bytes: Vec<_> = instances.iter().flat_map(|it| it.to_bytes(reference(it))).collect();
+        let buffer = gpu.reuse(&self.structures.instances, bytes.len(), INPUT, 16)?;
+        gpu.write(buffer, 0, &bytes)?;
+        let described = gpu.describe(self.job, build, buffer.address, &|pointer, widen| self.locate(pointer, widen))?;
+        let (name, source) =
+            (&self.job.structures[build.target].name, build.update_of.map(|it| all[it.index()].handle));
+        gpu.build(&format!("`{name}`"), &described, source, all[build.target.index()].handle, &self.structures.scratch)
+    }
+
+    /// The source must have been built, and allow what is asked.
+    pub fn copy_structure(&self, StructureCopy { from, to, compact }: StructureCopy) -> Result<()> {
+        use vk::CopyAccelerationStructureModeKHR as Mode;
+        let [source, target] = [from, to].map(|it| self.structures.all[it.index()].handle);
+        let mode = if compact { Mode::COMPACT } else { Mode::CLONE };
+        let info = vk::CopyAccelerationStructureInfoKHR::default().src(source).dst(target).mode(mode);
+        // SAFETY: the target is another structure, and at least as large as the source.
+        let record = |commands| unsafe { self.gpu.structures.cmd_copy_acceleration_structure(commands, &info) };
+        let doing = format!("copying `{}`", self.job.structures[from].name);
+        if from == to { Ok(()) } else { self.gpu.submit(&doing, record).map(drop) }
+    }
+
+    fn locate(&self, pointer: &Pointer, widen: bool) -> Result<u64> {
+        let upload = |bytes: &[u8]| {
+            let wide = widen.then(|| Vec::from_iter(bytes.iter().flat_map(|&index| [index, 0])));
+            let bytes = wide.as_deref().unwrap_or(bytes);
+            let buffer = self.gpu.buffer(bytes.len(), INPUT, 16)?;
+            self.gpu.write(buffer, 0, bytes).map(|()| buffer.address)
+        };
+        match (pointer, self.addresses.reach(pointer)) {
+            (Pointer::Bytes(bytes), _) if widen => upload(bytes),
+            (Pointer::Bytes(bytes), _) => {
+                let known = self.structures.uploaded.borrow().get(&Arc::as_ptr(bytes)).copied();
+                let address = known.map_or_else(|| upload(bytes), Ok)?;
+                self.structures.uploaded.borrow_mut().insert(Arc::as_ptr(bytes), address);
+                Ok(address)
+            }
+            (_, Some(range)) if widen => upload(&self.read(Resource::Buffer(range.buffer))?[range.offset..]),
+            (_, Some(range)) => {
+                let address = self.buffers[range.buffer.index()].address + range.offset as u64;
+                let is_as_aligned = address % 16 == self.addresses.address(pointer) % 16;
+                let refusal = || Error::Unsupported("a build from a buffer whose address is no multiple of 16".into());
+                is_as_aligned.then_some(address).ok_or_else(refusal)
+            }
+            // A build with no fault reads nothing there.
+            (_, None) => upload(&[]),
+        }
+    }
 }
 
-fn invalid(name: &str, cause: impl ToString) -> Error {
-    Error::invalid(format!("bottom level `{name}`"), cause)
+fn range(geometry: &Geometry) -> Range {
+    let range = Range::default().primitive_count(geometry.primitive_count).primitive_offset(geometry.primitive_offset);
+    let Some(&Triangles { first_vertex, transform_offset, ref indices, .. }) = geometry.triangles() else {
+        return range;
+    };
+    let widening = if matches!(indices, Some((_, IndexType::Uint8))) { 2 } else { 1 };
+    range
+        .primitive_offset(widening * geometry.primitive_offset)
+        .first_vertex(first_vertex)
+        .transform_offset(transform_offset)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::slice;
 
-use ash::vk::{self, DescriptorType, FormatFeatureFlags};
+use ash::vk::{self, DescriptorBindingFlags as BindingFlags, DescriptorType, FormatFeatureFlags};
 use spvray_job::{BufferRange, Descriptor, Dispatch, Format, Handle, Resource, Sampler};
 use spvray_module::DescriptorKind;
 
@@ -43,8 +43,12 @@ impl Gpu {
                 let described = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(stages);
                 described.descriptor_type(descriptor_type(it.kind)).descriptor_count(it.count as u32)
             };
-            let bindings: Vec<_> = interface.range((set, 0)..=(set, u32::MAX)).map(describe).collect();
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let own = interface.range((set, 0)..=(set, u32::MAX));
+            let partial =
+                |it: &Declared| if it.has_unwritten { BindingFlags::PARTIALLY_BOUND } else { BindingFlags::empty() };
+            let (bindings, flags): (Vec<_>, Vec<_>) = own.map(|it| (describe(it), partial(it.1))).unzip();
+            let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags);
             // SAFETY: the bindings are distinct, and within the limits.
             unsafe {
                 let made = self.device.create_descriptor_set_layout(&info, None);
@@ -141,19 +145,27 @@ impl Objects<'_> {
                 .sampler(&self.job.samplers[sampler], integer)
                 .inspect(|&made| _ = samplers.insert((sampler, integer), made)),
         };
+        let top_level = |handle| {
+            let mut levels = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                .acceleration_structures(slice::from_ref(&handle));
+            update(write.descriptor_count(1).push_next(&mut levels));
+        };
         let mut image_info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
         match descriptor {
-            Descriptor::Buffer(range) => update(write.buffer_info(&[self.buffer_info(range, declared.kind)?])),
+            Descriptor::Buffer { range, dynamic_offset } => {
+                let range = BufferRange { offset: range.offset + dynamic_offset as usize, ..range };
+                update(write.buffer_info(&[self.buffer_info(range, declared.kind)?]));
+            }
             Descriptor::TexelBuffer(range, format) => {
                 update(write.texel_buffer_view(&[self.texel_view(range, format, declared.kind)?]))
             }
-            Descriptor::Image { image: handle, base_level, sampler } => {
-                let image = &self.job.images[handle];
+            Descriptor::Image { view, sampler } => {
                 if let Some(ty) = declared.image {
-                    image_info.image_view = self.gpu.view(self.images[handle.index()], image, base_level, ty)?;
+                    image_info.image_view =
+                        self.gpu.view(self.images[view.image.index()], &self.job.images[view.image], view, ty)?;
                 }
                 if let Some(sampler) = sampler {
-                    image_info.sampler = sampler_for(sampler, is_integer(image.format.component()))?;
+                    image_info.sampler = sampler_for(sampler, is_integer(view.format.component()))?;
                 }
                 update(write.image_info(&[image_info]));
             }
@@ -164,12 +176,23 @@ impl Objects<'_> {
                     sampler_for(sampler, images.all(|it| it.image.is_some_and(|it| is_integer(it.component))))?;
                 update(write.image_info(&[image_info]));
             }
-            Descriptor::TopLevel(level) => {
-                let level = &self.top_levels[level.map_or(self.job.top_levels.len(), Handle::index)];
-                let mut levels = vk::WriteDescriptorSetAccelerationStructureKHR::default()
-                    .acceleration_structures(slice::from_ref(&level.handle));
-                update(write.descriptor_count(1).push_next(&mut levels));
-            }
+            Descriptor::TopLevel(level) => top_level(self.structures.all[level.index()].handle),
+            Descriptor::Null => match declared.kind {
+                DescriptorKind::AccelerationStructure => top_level(self.structures.null),
+                DescriptorKind::UniformBuffer | DescriptorKind::StorageBuffer => {
+                    update(write.buffer_info(&[vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)]));
+                }
+                DescriptorKind::UniformTexelBuffer | DescriptorKind::StorageTexelBuffer => {
+                    update(write.texel_buffer_view(&[vk::BufferView::null()]));
+                }
+                DescriptorKind::SampledImage
+                | DescriptorKind::StorageImage
+                | DescriptorKind::CombinedImageSampler
+                | DescriptorKind::Sampler => {
+                    update(write.image_info(&[image_info.sampler(self.gpu.sampler(&Sampler::default(), false)?)]));
+                }
+            },
+            Descriptor::Unwritten => {}
         }
         Ok(())
     }

@@ -72,10 +72,6 @@ impl Gpu {
         &self.physical.properties.limits
     }
 
-    pub(super) fn has_ray_pipelines(&self) -> bool {
-        self.needs.extensions.contains(khr::ray_tracing_pipeline::NAME)
-    }
-
     /// Takes a new object, to destroy it with the device: once that is idle, and in reverse order.
     pub(super) fn own<T: Copy + 'static>(&self, doing: &str, made: VkResult<T>, destroy: fn(&Gpu, T)) -> Result<T> {
         let object = check(doing, made)?;

@@ -1,47 +1,39 @@
 //! Images, which stay in the general layout, and their views.
 
-use ash::vk::{self, ImageLayout, ImageUsageFlags as Usage, ImageViewType as ViewType, PipelineStageFlags as Stage};
+use ash::vk::{
+    self, ImageCreateFlags as Flags, ImageLayout, ImageUsageFlags as Usage, ImageViewType as ViewType,
+    PipelineStageFlags as Stage,
+};
 use spirv::Dim;
-use spvray_job::{Dimension, Format, Image};
+use spvray_job::{Dimension, Format, Image, ImageView, Swizzle};
 use spvray_module::{DescriptorKind, ImageType};
 
 use super::Gpu;
 use super::gpu::check;
 use super::physical::vk_format;
+use crate::vulkan::Result;
 use crate::vulkan::error::at_most;
-use crate::vulkan::{Error, Result};
 
 const DOING: &str = "making an image";
 
 impl Gpu {
-    /// An image that shaders will see through descriptors of these `kinds`.
-    pub(super) fn image(&self, image: &Image, kinds: &[DescriptorKind]) -> Result<vk::Image> {
+    /// An image that shaders will see through descriptors of these `kinds`, and if `reinterpreted` in other formats.
+    pub(super) fn image(&self, image: &Image, kinds: &[DescriptorKind], reinterpreted: bool) -> Result<vk::Image> {
         let usages = kinds
             .iter()
             .map(|&kind| if kind == DescriptorKind::StorageImage { Usage::STORAGE } else { Usage::SAMPLED });
         let [width, height, depth] = image.extent;
-        let (ty, well_formed) = match image.dimension {
-            Dimension::One => (vk::ImageType::TYPE_1D, height == 1 && depth == 1),
-            Dimension::Two => (vk::ImageType::TYPE_2D, depth == 1),
-            Dimension::Cube => {
-                (vk::ImageType::TYPE_2D, depth == 1 && width == height && image.layers.is_multiple_of(6))
-            }
-            Dimension::Three => (vk::ImageType::TYPE_3D, image.layers == 1),
+        let ty = match image.dimension {
+            Dimension::One => vk::ImageType::TYPE_1D,
+            Dimension::Two | Dimension::Cube => vk::ImageType::TYPE_2D,
+            Dimension::Three => vk::ImageType::TYPE_3D,
         };
-        let most_levels = (width | height | depth | 1).ilog2() + 1;
-        if !well_formed
-            || !(1..=most_levels).contains(&image.mip_levels)
-            || image.layers == 0
-            || image.bytes.len() != image.level_offset(image.mip_levels)
-        {
-            return Err(Error::invalid(
-                format!("image `{}`", image.name),
-                "its sides, layers, levels and bytes disagree",
-            ));
-        }
-        let cube = image.dimension == Dimension::Cube;
+        let flag = |wanted, flag| if wanted { flag } else { Flags::empty() };
         let info = vk::ImageCreateInfo::default()
-            .flags(if cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { vk::ImageCreateFlags::empty() })
+            .flags(
+                flag(image.dimension == Dimension::Cube, Flags::CUBE_COMPATIBLE)
+                    | flag(reinterpreted, Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE),
+            )
             .image_type(ty)
             .format(vk_format(image.format))
             .extent(vk::Extent3D { width, height, depth })
@@ -112,21 +104,33 @@ impl Gpu {
         &self,
         handle: vk::Image,
         image: &Image,
-        base_level: u32,
+        view: ImageView,
         declared: ImageType,
     ) -> Result<vk::ImageView> {
         let (ty, layer_count) = match (declared.dim, declared.arrayed) {
             (Dim::Dim1D, false) => (ViewType::TYPE_1D, 1),
-            (Dim::Dim1D, true) => (ViewType::TYPE_1D_ARRAY, image.layers),
+            (Dim::Dim1D, true) => (ViewType::TYPE_1D_ARRAY, view.layers),
             (Dim::Dim3D, _) => (ViewType::TYPE_3D, 1),
             (Dim::DimCube, false) => (ViewType::CUBE, 6),
-            (Dim::DimCube, true) => (ViewType::CUBE_ARRAY, image.layers),
+            (Dim::DimCube, true) => (ViewType::CUBE_ARRAY, view.layers / 6 * 6),
             (_, false) => (ViewType::TYPE_2D, 1),
-            (_, true) => (ViewType::TYPE_2D_ARRAY, image.layers),
+            (_, true) => (ViewType::TYPE_2D_ARRAY, view.layers),
         };
-        let level_count = if declared.storage { 1 } else { image.mip_levels - base_level };
-        let range = vk::ImageSubresourceRange { base_mip_level: base_level, level_count, layer_count, ..whole(image) };
-        let info = vk::ImageViewCreateInfo::default().image(handle).view_type(ty).format(vk_format(image.format));
+        let (usage, feature, level_count, swizzle) = if declared.storage {
+            (Usage::STORAGE, vk::FormatFeatureFlags::STORAGE_IMAGE, 1, Swizzle::IDENTITY)
+        } else {
+            (Usage::SAMPLED, vk::FormatFeatureFlags::SAMPLED_IMAGE, view.levels, view.swizzle)
+        };
+        if !self.physical.format_properties(view.format).optimal_tiling_features.contains(feature) {
+            let (format, name) = (vk_format(view.format), &image.name);
+            return Err(self.physical.lacks(format!("{format:?} views with usage {usage:?} (for `{name}`)")));
+        }
+        let [r, g, b, a] = swizzle.map(component);
+        let range = whole(image).base_mip_level(view.base_level).level_count(level_count);
+        let range = range.base_array_layer(view.base_layer).layer_count(layer_count);
+        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let info = vk::ImageViewCreateInfo::default().image(handle).view_type(ty).format(vk_format(view.format));
+        let info = info.components(vk::ComponentMapping { r, g, b, a }).push_next(&mut usage);
         // SAFETY: `Interfaces::of` has matched the declaration and the level with the image.
         unsafe {
             let made = self.device.create_image_view(&info.subresource_range(range), None);
@@ -165,6 +169,17 @@ impl Gpu {
             })
         };
         Ok((0..image.mip_levels).map(read).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+fn component(swizzle: Swizzle) -> vk::ComponentSwizzle {
+    match swizzle {
+        Swizzle::R => vk::ComponentSwizzle::R,
+        Swizzle::G => vk::ComponentSwizzle::G,
+        Swizzle::B => vk::ComponentSwizzle::B,
+        Swizzle::A => vk::ComponentSwizzle::A,
+        Swizzle::Zero => vk::ComponentSwizzle::ZERO,
+        Swizzle::One => vk::ComponentSwizzle::ONE,
     }
 }
 

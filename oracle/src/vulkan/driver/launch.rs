@@ -1,18 +1,29 @@
 //! One dispatch.
 
 use ash::vk::{self, StridedDeviceAddressRegionKHR as Region};
-use spvray_job::{Dispatch, GroupHandle, Handle, Launch, Table};
+use spvray_job::{Dispatch, Launch};
 
 use super::{Bindings, Objects};
 use crate::vulkan::error::at_most;
+use crate::vulkan::tables::Records;
 use crate::vulkan::{Error, Result};
 
+/// A dispatch, with all that it reads from buffers when it starts.
+pub struct Command<'a> {
+    pub dispatch: &'a Dispatch,
+    pub size: [u32; 3],
+    /// Ray generation, miss, hit and callable.
+    pub tables: Vec<Option<Records>>,
+    pub push_constants: Vec<u8>,
+}
+
 impl Objects<'_> {
-    /// Runs `dispatch` or, if `empty`, the same with no invocations, and gives its time in seconds.
-    pub fn launch(&self, dispatch: &Dispatch, bindings: &Bindings, push_constants: &[u8], empty: bool) -> Result<f64> {
+    /// Runs a command or, if `empty`, the same with no invocations, and gives its time in seconds.
+    pub fn launch(&self, command: &Command, bindings: &Bindings, empty: bool) -> Result<f64> {
+        let Command { dispatch, push_constants, .. } = command;
         let (gpu, place, pipeline) = (self.gpu, &dispatch.place, &self.pipelines[dispatch.pipeline.index()]);
-        let (size, regions) = self.extent(dispatch)?;
-        let [x, y, z] = if empty { [0; 3] } else { size };
+        let regions = self.regions(command)?;
+        let [x, y, z] = if empty { [0; 3] } else { command.size };
         let most = gpu.limits().max_push_constants_size;
         at_most(
             format_args!("{place}: the size of the push constants"),
@@ -42,11 +53,11 @@ impl Objects<'_> {
         })
     }
 
-    /// The launch's size, and for rays its tables.
-    fn extent(&self, dispatch: &Dispatch) -> Result<([u32; 3], Option<[Region; 4]>)> {
+    /// Holds the launch to the device's limits, and for rays uploads its tables.
+    fn regions(&self, &Command { dispatch, size, ref tables, .. }: &Command) -> Result<Option<[Region; 4]>> {
         let (limits, place) = (self.gpu.limits(), &dispatch.place);
         match dispatch.launch {
-            Launch::Workgroups(size) => {
+            Launch::Workgroups(_) => {
                 for (count, most) in size.into_iter().zip(limits.max_compute_work_group_count) {
                     at_most(
                         format_args!("{place}: a workgroup count"),
@@ -55,9 +66,9 @@ impl Objects<'_> {
                         most,
                     )?;
                 }
-                Ok((size, None))
+                Ok(None)
             }
-            Launch::Rays { tables, size } => {
+            Launch::Rays { .. } | Launch::IndirectRays(_) => {
                 for (axis, side) in size.into_iter().enumerate() {
                     let most = u64::from(limits.max_compute_work_group_count[axis])
                         * u64::from(limits.max_compute_work_group_size[axis]);
@@ -66,42 +77,29 @@ impl Objects<'_> {
                 let count = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
                 let most = self.gpu.physical.rays.max_ray_dispatch_invocation_count;
                 at_most(format_args!("{place}: the launch's size"), count, "maxRayDispatchInvocationCount", most)?;
-                let table = &self.job.tables[tables.raygen];
-                if GroupHandle::from_bytes(&table.data.bytes)
-                    .is_none_or(|it| it.pipeline as usize != dispatch.pipeline.index())
-                {
-                    return Err(Error::invalid(
-                        place,
-                        format!("`{}` does not start with a group of this pipeline", table.name),
-                    ));
-                }
-                // Its size must equal its stride, which leaves the first record.
-                let raygen = self.region(Some(tables.raygen))?;
-                let record = if raygen.stride == 0 { raygen.size } else { raygen.stride };
-                let raygen = Region { stride: record, size: record, ..raygen };
-                Ok((
-                    size,
-                    Some([raygen, self.region(tables.miss)?, self.region(tables.hit)?, self.region(tables.callable)?]),
-                ))
+                let [raygen, miss, hit, callable] =
+                    [0, 1, 2, 3].map(|index| self.region(index, tables[index].as_ref()));
+                // Its size must equal its stride.
+                let raygen = raygen.map(|raygen| Region { stride: raygen.size, ..raygen });
+                Ok(Some([raygen?, miss?, hit?, callable?]))
             }
             Launch::Fragments { .. } => Err(Error::Unsupported("running a fragment shader".into())),
         }
     }
 
-    fn region(&self, table: Option<Handle<Table>>) -> Result<Region> {
-        let Some(table) = table else { return Ok(Region::default()) };
-        let (&Table { ref name, stride, .. }, rays) = (&self.job.tables[table], &self.gpu.physical.rays);
-        at_most(
-            format_args!("the stride of `{name}`"),
-            stride.into(),
-            "maxShaderGroupStride",
-            rays.max_shader_group_stride,
-        )?;
-        if !stride.is_multiple_of(rays.shader_group_handle_alignment) {
-            let cause = format!("its stride of {stride} is not a multiple of {}", rays.shader_group_handle_alignment);
-            return Err(Error::invalid(format!("table `{name}`"), cause));
-        }
-        let buffer = self.tables[table.index()];
-        Ok(Region { device_address: buffer.address, stride: stride.into(), size: buffer.size })
+    fn region(&self, index: usize, records: Option<&Records>) -> Result<Region> {
+        let Some(Records { bytes, stride }) = records.filter(|it| !it.bytes.is_empty()) else {
+            return Ok(Region::default());
+        };
+        let (usage, alignment) =
+            (vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR, self.gpu.physical.rays.shader_group_base_alignment);
+        let buffer = self.gpu.reuse(&self.tables[index], bytes.len(), usage, alignment)?;
+        self.gpu.write(buffer, 0, bytes)?;
+        Ok(Region { device_address: buffer.address, stride: *stride as u64, size: bytes.len() as u64 })
+    }
+
+    pub fn check_stride(&self, table: &str, stride: u64) -> Result<()> {
+        let most = self.gpu.physical.rays.max_shader_group_stride;
+        at_most(format_args!("the stride of `{table}`"), stride, "maxShaderGroupStride", most)
     }
 }

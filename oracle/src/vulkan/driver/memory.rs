@@ -34,6 +34,10 @@ pub struct Buffer {
     pub address: u64,
 }
 
+/// A buffer that one command after another uses, and that grows as they need.
+#[derive(Default)]
+pub struct Reused(Cell<Option<Buffer>>);
+
 #[derive(Clone, Copy)]
 struct Staging {
     handle: vk::Buffer,
@@ -59,6 +63,16 @@ impl Gpu {
         };
         let address = start.next_multiple_of(alignment);
         Ok(Buffer { handle, offset: address - start, size, address })
+    }
+
+    /// Each call for one `reused` must give the same usage and alignment.
+    pub(super) fn reuse(&self, reused: &Reused, size: usize, usage: Usage, alignment: u32) -> Result<Buffer> {
+        let buffer = match reused.0.get() {
+            Some(buffer) if buffer.size >= size as u64 => buffer,
+            earlier => self.buffer(size.max(earlier.map_or(0, |it| 2 * it.size as usize)), usage, alignment)?,
+        };
+        reused.0.set(Some(buffer));
+        Ok(buffer)
     }
 
     fn bare_buffer(&self, size: u64, usage: Usage) -> Result<(vk::Buffer, vk::MemoryRequirements)> {

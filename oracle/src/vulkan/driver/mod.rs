@@ -19,12 +19,13 @@ mod pipeline;
 mod sampler;
 
 use ash::vk::BufferUsageFlags as Usage;
-use spvray_job::{Dispatch, Job, Resource};
+use spvray_job::{AddressSpace, Dispatch, GroupHandle, Job, Resource};
 use spvray_module::DescriptorKind;
 
 pub(super) use self::descriptors::Bindings;
 pub(super) use self::features::Features;
 pub(super) use self::gpu::Gpu;
+pub(super) use self::launch::Command;
 pub(super) use self::physical::Physical;
 use super::Result;
 use super::interface::{Interface, Interfaces};
@@ -37,16 +38,19 @@ pub(super) struct Objects<'a> {
     interfaces: &'a Interfaces,
     pipelines: Vec<pipeline::Pipeline>,
     buffers: Vec<memory::Buffer>,
-    tables: Vec<memory::Buffer>,
     images: Vec<ash::vk::Image>,
-    /// After the job's own comes an empty one, which stands for a null descriptor.
-    top_levels: Vec<accel::Structure>,
+    addresses: AddressSpace,
+    /// Empty if no shader traces rays.
+    structures: accel::Structures,
+    /// For the copies of a dispatch's tables.
+    tables: [memory::Reused; 4],
 }
 
 impl<'a> Objects<'a> {
-    /// Compiles the pipelines and builds the acceleration structures. The resources are yet to be written.
+    /// Compiles the pipelines. The resources are yet to be written, and the acceleration structures to be built.
     pub fn new(gpu: &'a Gpu, job: &'a Job, interfaces: &'a Interfaces) -> Result<Self> {
         let pipelines = job.pipelines.iter().zip(&interfaces.pipelines).map(|(it, uses)| gpu.pipeline(job, it, uses));
+        let input = if gpu.needs.traces_rays() { accel::INPUT } else { Usage::empty() };
         let buffers = job.buffers.handles().map(|buffer| {
             let usages = interfaces.kinds(Resource::Buffer(buffer)).iter().map(|kind| match kind {
                 DescriptorKind::UniformBuffer => Usage::UNIFORM_BUFFER,
@@ -54,23 +58,22 @@ impl<'a> Objects<'a> {
                 DescriptorKind::StorageTexelBuffer => Usage::STORAGE_TEXEL_BUFFER,
                 _ => Usage::STORAGE_BUFFER,
             });
-            gpu.buffer(job.buffers[buffer].data.bytes.len(), usages.fold(Usage::STORAGE_BUFFER, |all, it| all | it), 1)
+            let usage = usages.fold(Usage::STORAGE_BUFFER | input, |all, it| all | it);
+            gpu.buffer(job.buffers[buffer].data.bytes.len(), usage, 1)
         });
-        let tables = job.tables.iter().map(|table| {
-            let usage = if gpu.has_ray_pipelines() { Usage::SHADER_BINDING_TABLE_KHR } else { Usage::empty() };
-            let size = table.data.bytes.len().next_multiple_of(table.stride.max(1) as usize);
-            gpu.buffer(size, usage, gpu.physical.rays.shader_group_base_alignment)
+        let images = job.images.handles().map(|it| {
+            gpu.image(&job.images[it], interfaces.kinds(Resource::Image(it)), interfaces.reinterpreted.contains(&it))
         });
-        let images = job.images.handles().map(|it| gpu.image(&job.images[it], interfaces.kinds(Resource::Image(it))));
         Ok(Self {
             gpu,
             job,
             interfaces,
             pipelines: pipelines.collect::<Result<_>>()?,
             buffers: buffers.collect::<Result<_>>()?,
-            tables: tables.collect::<Result<_>>()?,
             images: images.collect::<Result<_>>()?,
-            top_levels: if gpu.needs.traces_rays() { gpu.top_levels(job)? } else { Vec::new() },
+            addresses: job.address_space(),
+            structures: if gpu.needs.traces_rays() { gpu.structures(job)? } else { Default::default() },
+            tables: Default::default(),
         })
     }
 
@@ -78,35 +81,41 @@ impl<'a> Objects<'a> {
         &self.interfaces.pipelines[dispatch.pipeline.index()]
     }
 
+    /// The driver's, for each group of a dispatch's pipeline.
+    pub fn handles(&self, dispatch: &Dispatch) -> &[GroupHandle] {
+        &self.pipelines[dispatch.pipeline.index()].handles
+    }
+
     pub fn relocation(&self) -> Relocation {
-        let mut relocation = Relocation::default();
-        relocation.handles = self.pipelines.iter().map(|pipeline| pipeline.handles.clone()).collect();
-        let buffers = self.job.buffers.iter().zip(&self.buffers);
-        let buffers = buffers.map(|(it, made)| (it.address, made.address, it.data.bytes.len()));
-        let top_levels =
-            self.job.top_levels.iter().zip(&self.top_levels).map(|(it, made)| (it.address, made.address, 0));
-        for (in_job, on_device, length) in buffers.chain(top_levels) {
-            if let (Some(in_job), true) = (in_job, self.gpu.needs.takes_addresses()) {
-                relocation.add(in_job, on_device, length);
-            }
+        let mut relocation = Relocation::new(self.job);
+        for mapping in self.addresses.mappings().iter().filter(|_| self.gpu.needs.takes_addresses()) {
+            let on_device = self.buffers[mapping.range.buffer.index()].address + mapping.range.offset as u64;
+            relocation.add_buffer(mapping.address, on_device, mapping.range.size);
+        }
+        for (structure, made) in self.job.structures.iter().zip(&self.structures.all) {
+            structure.address.inspect(|&in_job| relocation.add_structure(in_job, made.address));
         }
         relocation
     }
 
-    /// The bytes must lie within a buffer or table, or be the whole of an image.
+    /// The bytes must lie within the resource.
     pub fn write(&self, resource: Resource, offset: usize, bytes: &[u8]) -> Result<()> {
         match resource {
             Resource::Buffer(buffer) => self.gpu.write(self.buffers[buffer.index()], offset, bytes),
-            Resource::Table(table) => self.gpu.write(self.tables[table.index()], offset, bytes),
-            Resource::Image(image) => self.gpu.write_image(self.images[image.index()], &self.job.images[image], bytes),
+            Resource::Image(image) if bytes.len() == self.job.images[image].bytes.len() => {
+                self.gpu.write_image(self.images[image.index()], &self.job.images[image], bytes)
+            }
+            Resource::Image(_) => {
+                let mut whole = self.read(resource)?;
+                whole[offset..][..bytes.len()].copy_from_slice(bytes);
+                self.write(resource, 0, &whole)
+            }
         }
     }
 
     pub fn read(&self, resource: Resource) -> Result<Vec<u8>> {
-        let size = self.job.initial_bytes(resource).len();
         match resource {
-            Resource::Buffer(buffer) => self.gpu.read(self.buffers[buffer.index()], size),
-            Resource::Table(table) => self.gpu.read(self.tables[table.index()], size),
+            Resource::Buffer(buffer) => self.gpu.read(self.buffers[buffer.index()], self.job.whole(resource).size),
             Resource::Image(image) => self.gpu.read_image(self.images[image.index()], &self.job.images[image]),
         }
     }

@@ -20,7 +20,7 @@ const CALLABLE_DEPTH: u64 = 32;
 pub struct Pipeline {
     pub handle: vk::Pipeline,
     pub layout: Layout,
-    pub handles: Vec<[u8; GroupHandle::SIZE]>,
+    pub handles: Vec<GroupHandle>,
     /// For a pipeline whose stack size is dynamic.
     pub stack_size: Option<u32>,
 }
@@ -193,7 +193,12 @@ impl Gpu {
             )
         };
         let stack_size = has_callables.then(|| self.stack_size(handle, stages, groups, depth));
-        Ok(Pipeline { handle, layout, handles: handles.as_chunks().0.to_vec(), stack_size })
+        Ok(Pipeline {
+            handle,
+            layout,
+            handles: handles.as_chunks().0.iter().copied().map(GroupHandle).collect(),
+            stack_size,
+        })
     }
 
     /// The formula of "Ray Tracing Pipeline Stack", with deeper callables.

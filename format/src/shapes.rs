@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use spirv::{Decoration, Op, SourceLanguage};
 use spvray_job::Shader;
-use spvray_module::{Form, Id, Module, Packing, Sequence, Shape, Shapes};
-
-use crate::Result;
+use spvray_module::{Form, Id, Module, Packing, Result, Sequence, Shape, Shapes};
 
 /// A shader's types as its source language sees them.
 pub struct HostShapes<'s> {
@@ -27,7 +25,7 @@ impl<'s> HostShapes<'s> {
 
     /// With matrices as SPIR-V has them.
     pub fn in_spirv(&mut self, ty: Id, packing: Packing) -> Result<Arc<Shape>> {
-        Ok(self.shapes.of(ty, packing)?)
+        self.shapes.of(ty, packing)
     }
 
     pub fn of(&mut self, ty: Id, packing: Packing) -> Result<Arc<Shape>> {
