@@ -2,6 +2,7 @@
 
 mod compare;
 mod failure;
+mod mismatch;
 mod reference;
 mod texels;
 mod values;
@@ -11,7 +12,8 @@ use std::sync::Arc;
 use spvray_module::{Number, Scalar};
 
 pub use self::compare::{Comparator, Tolerance};
-pub use self::failure::{Difference, Failure, Mismatch};
+pub use self::failure::Failure;
+pub use self::mismatch::{Difference, Mismatch};
 pub use self::reference::{Reference, Rendered};
 use crate::{Format, Job, Resource};
 

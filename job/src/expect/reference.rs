@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::failure::Tally;
+use super::mismatch::Tally;
 use super::{Mismatch, Tolerance, texels};
 use crate::{Format, Handle, Image, Job};
 

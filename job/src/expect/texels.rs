@@ -2,7 +2,7 @@
 
 use spvray_module::Number;
 
-use super::failure::Tally;
+use super::mismatch::Tally;
 use super::{Color, Difference, Mismatch, Tolerance};
 use crate::Format;
 

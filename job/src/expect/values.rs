@@ -2,7 +2,7 @@
 
 use spvray_module::{Number, Scalar};
 
-use super::failure::Tally;
+use super::mismatch::Tally;
 use super::{Comparator, Difference, Element, ExpectedValue, Mismatch, Tolerance};
 
 pub(super) fn check(values: &[ExpectedValue], bytes: &[u8]) -> Result<(), Mismatch> {

@@ -2,31 +2,11 @@
 
 use spvray_job::{Descriptor, Handle, Sampler};
 
-use super::pipeline::{Pipeline, graphics};
+use super::pipeline::{Bound, Pipeline, View};
 use super::{Lexer, Names, Script};
 use crate::Result;
 
 const MAX_PUSH_CONSTANT_BYTES: usize = 4096;
-
-#[derive(Clone)]
-pub(super) enum Bound {
-    Ready(Descriptor),
-    Buffer { mark: usize, buffer: usize, view: View },
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum View {
-    /// With no size, all from the offset on.
-    Bytes {
-        offset: usize,
-        size: Option<usize>,
-    },
-    Texels,
-    Image {
-        base_level: u32,
-        sampler: Option<Handle<Sampler>>,
-    },
-}
 
 impl Script<'_> {
     pub(super) fn bind(&self, pipeline: &mut Pipeline, lexer: &mut Lexer) -> Result<()> {
@@ -75,7 +55,7 @@ impl Script<'_> {
                 let sampler = self.samplers[self.samplers.find("sampler", lexer)?];
                 (slot(lexer)?, vec![image(Some(sampler), lexer)?; count])
             }
-            kind @ ("depth_stencil" | "resolve") => return Err(graphics(kind, lexer)),
+            kind @ ("depth_stencil" | "resolve") => return Err(lexer.graphics_only(kind)),
             other => return Err(lexer.unexpected(other, "a kind of descriptor, such as storage or storage_image")),
         };
         let bound = buffers.into_iter().zip(views).map(|((buffer, mark), view)| Bound::Buffer { mark, buffer, view });

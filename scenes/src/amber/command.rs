@@ -8,7 +8,7 @@ use spvray_module::{Number, Scalar};
 
 use super::buffer::{Buffer, encode};
 use super::lexer::number;
-use super::pipeline::{LIBRARY, graphics};
+use super::pipeline::LIBRARY;
 use super::{Lexer, Script};
 use crate::Result;
 
@@ -65,7 +65,7 @@ impl Script<'_> {
             "RUN" => self.run(lexer)?,
             "COPY" => self.copy(lexer)?,
             "EXPECT" => self.expect(lexer)?,
-            "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" => return Err(graphics(keyword, lexer)),
+            "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" => return Err(lexer.graphics_only(keyword)),
             _ => return Err(lexer.unexpected(keyword, "an AmberScript command")),
         };
         self.commands.push(Rc::new(Command { mark, place, action }));

@@ -159,6 +159,10 @@ impl<'a> Lexer<'a> {
         self.error(format!("expected {what}, but found `{word:.60}`"))
     }
 
+    pub fn graphics_only(&self, what: &str) -> Error {
+        self.error(format!("{what} belongs to graphics pipelines, which are not supported"))
+    }
+
     fn skip_blanks(&mut self) {
         loop {
             match self.text.as_bytes()[self.offset..] {

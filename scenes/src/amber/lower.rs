@@ -13,10 +13,9 @@ use spvray_job::{
 };
 use spvray_module::Module;
 
-use super::binding::{Bound, View};
 use super::buffer::Buffer;
 use super::command::{Action, Command, Measure};
-use super::pipeline::{Attached, LIBRARY, Pipeline};
+use super::pipeline::{Attached, Bound, LIBRARY, Pipeline, View};
 use super::{Lexer, Script};
 use crate::shader::map_in_parallel;
 use crate::{Result, tables};

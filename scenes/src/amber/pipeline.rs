@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use spirv::ExecutionModel;
+use spvray_job::{Descriptor, Handle, Sampler};
 
-use super::binding::Bound;
 use super::shader::STAGES;
 use super::{Lexer, Names, Script, buffer, geometry, layout};
-use crate::{Error, Result};
+use crate::Result;
 
 /// `VK_PIPELINE_CREATE_LIBRARY_BIT_KHR`.
 pub(super) const LIBRARY: u32 = 0x800;
@@ -40,8 +40,24 @@ pub(super) struct Attached<'a> {
     pub specialization: BTreeMap<u32, u64>,
 }
 
-pub(super) fn graphics(what: &str, lexer: &Lexer) -> Error {
-    lexer.error(format!("{what} belongs to graphics pipelines, which are not supported"))
+#[derive(Clone)]
+pub(super) enum Bound {
+    Ready(Descriptor),
+    Buffer { mark: usize, buffer: usize, view: View },
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum View {
+    /// With no size, all from the offset on.
+    Bytes {
+        offset: usize,
+        size: Option<usize>,
+    },
+    Texels,
+    Image {
+        base_level: u32,
+        sampler: Option<Handle<Sampler>>,
+    },
 }
 
 impl<'a> Script<'a> {
@@ -122,7 +138,7 @@ impl<'a> Script<'a> {
             }
             ("SET" | "COMPILE_OPTIONS", _) => return Err(lexer.error("OpenCL C is not supported")),
             ("VERTEX_DATA" | "INDEX_DATA" | "VIEWPORT" | "POLYGON_MODE" | "DEPTH" | "STENCIL" | "BLEND", _) => {
-                return Err(graphics(word, lexer));
+                return Err(lexer.graphics_only(word));
             }
             (_, true) => return Err(lexer.unexpected(word, "a part of a ray-tracing pipeline, or END")),
             (_, false) => return Err(lexer.unexpected(word, "a part of a compute pipeline, or END")),

@@ -84,7 +84,7 @@ impl<'a> Script<'a> {
             "SPIRV-HEX" => Language::Hex,
             "SPIRV-BIN" => Language::Binary,
             "OPENCL-C" => return Err(lexer.error("OpenCL C is not supported")),
-            "PASSTHROUGH" => return Err(super::pipeline::graphics("PASSTHROUGH", lexer)),
+            "PASSTHROUGH" => return Err(lexer.graphics_only("PASSTHROUGH")),
             other => return Err(lexer.unexpected(other, "GLSL, HLSL, SPIRV-ASM, SPIRV-HEX or SPIRV-BIN")),
         };
         let target = lexer.eat("TARGET_ENV").then(|| lexer.choice(&TARGETS)).transpose()?;

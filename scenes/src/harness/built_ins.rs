@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 use spirv::BuiltIn::{self, *};
 use spirv::ExecutionModel;
 use spvray_module::{Scalar, Sequence, Shape};
 
+use super::Interface;
 use super::interface::{Need, sequence, vector};
-use super::{Case, Interface};
 
 /// A `t_max` that reaches everything, and that sums and products of which are still finite.
 pub const FAR: f64 = 1e18;
 
-const WORLD_RAY: [&str; 2] = ["gl_WorldRayOriginEXT", "gl_WorldRayDirectionEXT"];
-const OBJECT_RAY: [&str; 2] = ["gl_ObjectRayOriginEXT", "gl_ObjectRayDirectionEXT"];
-const TO_WORLD: &str = "gl_ObjectToWorldEXT";
-const TO_OBJECT: &str = "gl_WorldToObjectEXT";
+pub const WORLD_RAY: [&str; 2] = ["gl_WorldRayOriginEXT", "gl_WorldRayDirectionEXT"];
+pub const OBJECT_RAY: [&str; 2] = ["gl_ObjectRayOriginEXT", "gl_ObjectRayDirectionEXT"];
+pub const TO_WORLD: &str = "gl_ObjectToWorldEXT";
+pub const TO_OBJECT: &str = "gl_WorldToObjectEXT";
 const FRONT_FACING: f64 = 254.0;
 
 /// Adds the built-ins of a stage to an interface. Returns the offset and shape of each.
@@ -74,19 +74,4 @@ pub fn offer(interface: &mut Interface, model: ExecutionModel) -> HashMap<BuiltI
         offered.insert(built_in, (offset, shape));
     }
     offered
-}
-
-/// Where a case gives one of the two transforms, or one of the two rays, the other follows from it.
-pub fn derive(case: &mut Case) {
-    let transform = |case: &Case, name| case.floats(name).map(|columns| DAffine3::from_cols_array(&columns));
-    let (known, other) = if case.has(TO_OBJECT) { (TO_OBJECT, TO_WORLD) } else { (TO_WORLD, TO_OBJECT) };
-    let Some(known) = transform(case, known) else { return };
-    case.assume(other, &known.inverse().to_cols_array());
-    for (part, apply) in [DAffine3::transform_point3, DAffine3::transform_vector3].into_iter().enumerate() {
-        let (world, object) = (WORLD_RAY[part], OBJECT_RAY[part]);
-        let (from, to, by) = if case.has(object) { (object, world, TO_WORLD) } else { (world, object, TO_OBJECT) };
-        if let (Some(vector), Some(by)) = (case.floats(from), transform(case, by)) {
-            case.assume(to, &apply(&by, DVec3::from(vector)).to_array());
-        }
-    }
 }

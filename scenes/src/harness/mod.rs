@@ -8,6 +8,7 @@
 //! the shader's side of the two buffers, and [`interface`] the host's.
 
 mod built_ins;
+mod case;
 mod editor;
 mod function;
 mod interface;
@@ -17,8 +18,8 @@ pub(crate) mod subject;
 
 use spvray_job::Shader;
 
+pub(crate) use self::case::Case;
 pub(crate) use self::function::Callee;
-pub(crate) use self::interface::Case;
 pub use self::interface::Interface;
 
 pub(crate) struct Harness {

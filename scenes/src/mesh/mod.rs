@@ -4,6 +4,7 @@ mod gltf;
 mod mtl;
 mod obj;
 mod polygon;
+mod statements;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use spvray_job::Sampler;
 
-use super::obj::{for_each_statement, numbers};
+use super::statements::{for_each_statement, numbers};
 use super::{Material, Source, Texture};
 use crate::file::beside;
 use crate::{Error, Result};

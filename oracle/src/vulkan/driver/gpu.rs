@@ -8,7 +8,7 @@ use ash::khr;
 use ash::prelude::VkResult;
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
 
-use super::memory::Memory;
+use super::allocations::Memory;
 use super::{Features, Physical};
 use crate::vulkan::needs::Needs;
 use crate::vulkan::{Error, Result};

@@ -1,12 +1,12 @@
 //! Buffers in device-local memory, and the staging buffer through which the host reaches them.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::slice;
 
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
 
 use super::Gpu;
+use super::allocations::Staging;
 use super::gpu::check;
 use crate::vulkan::Result;
 
@@ -15,14 +15,6 @@ const BLOCK_BYTES: u64 = 16 << 20;
 /// Enough for the buffer addresses of any type that a shader can name.
 const LEAST_ALIGNMENT: u64 = 256;
 const ALLOCATING: &str = "allocating memory";
-
-/// Nothing is freed before the run ends.
-#[derive(Default)]
-pub struct Memory {
-    /// The block being filled, by memory type, and how much of it is taken.
-    blocks: RefCell<HashMap<u32, (vk::DeviceMemory, u64)>>,
-    staging: Cell<Option<Staging>>,
-}
 
 /// `size` bytes from `offset` in a `VkBuffer`.
 #[derive(Clone, Copy)]
@@ -37,13 +29,6 @@ pub struct Buffer {
 /// A buffer that one command after another uses, and that grows as they need.
 #[derive(Default)]
 pub struct Reused(Cell<Option<Buffer>>);
-
-#[derive(Clone, Copy)]
-struct Staging {
-    handle: vk::Buffer,
-    mapped: *mut u8,
-    size: usize,
-}
 
 impl Gpu {
     /// A buffer whose address is a multiple of `alignment`. With an alignment of 1, its offset is 0.

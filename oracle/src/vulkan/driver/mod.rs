@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 mod accel;
+mod allocations;
 mod descriptors;
 mod features;
 mod gpu;
