@@ -12,7 +12,7 @@ pub mod types;
 pub mod words;
 
 pub use first_builds::{bottom_levels, used_before_built};
-pub use names::check_name;
+pub use names::{check_name, file_stem};
 
 /// The newest version of the format.
 pub const VERSION: u32 = 1;

@@ -13,3 +13,13 @@ pub fn check_name(name: &str) -> std::result::Result<(), &'static str> {
         _ => Ok(()),
     }
 }
+
+/// A resource's name as a file's: what a file system might misread is percent-encoded.
+pub fn file_stem(name: &str) -> String {
+    let encode =
+        |(position, c): (usize, char)| match c.is_alphanumeric() || "_-".contains(c) || c == '.' && position > 0 {
+            true => c.to_string(),
+            false => c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
+        };
+    name.char_indices().map(encode).collect()
+}

@@ -1,5 +1,6 @@
 //! Launches of rays, workgroups and fragments.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::buffer::{Buffer, Data, Pointer};
@@ -16,6 +17,8 @@ pub struct Dispatch {
     pub launch: Launch,
     pub bindings: Arc<Vec<Binding>>,
     pub push_constants: Data,
+    /// The bytes of those that the host never set. Reading one is a fault.
+    pub unset_push_constants: Vec<Range<usize>>,
     /// Whether it runs the harness of a small test.
     pub is_harness: bool,
 }
@@ -77,6 +80,19 @@ pub struct TableLimits {
 pub struct Varying {
     pub location: u32,
     pub buffer: Handle<Buffer>,
+}
+
+impl Dispatch {
+    /// One with no push constants.
+    pub fn new(
+        place: String,
+        pipeline: Handle<Pipeline>,
+        launch: Launch,
+        bindings: impl Into<Arc<Vec<Binding>>>,
+    ) -> Self {
+        let (bindings, push_constants, unset_push_constants) = (bindings.into(), Data::default(), Vec::new());
+        Self { place, pipeline, launch, bindings, push_constants, unset_push_constants, is_harness: false }
+    }
 }
 
 /// The strictest alignments that Vulkan lets a device have.

@@ -46,6 +46,8 @@ pub struct Job {
     /// A power of two, up to 64.
     pub subgroup_size: u32,
     pub table_limits: TableLimits,
+    /// Whether its bytes may hold device addresses besides those that their [`Data`] marks. No device can run it then.
+    pub has_unmarked_addresses: bool,
     /// The kinds of finding that the job must get.
     pub expected_findings: Vec<String>,
 }
@@ -63,6 +65,7 @@ impl Default for Job {
             steps: Vec::new(),
             subgroup_size: 32,
             table_limits: TableLimits::default(),
+            has_unmarked_addresses: false,
             expected_findings: Vec::new(),
         }
     }

@@ -42,6 +42,7 @@ pub mod pipeline_flags {
     pub const NO_NULL_CLOSEST_HIT_SHADERS: u32 = 0x8000;
     pub const NO_NULL_MISS_SHADERS: u32 = 0x1_0000;
     pub const NO_NULL_INTERSECTION_SHADERS: u32 = 0x2_0000;
+    pub const ALL: u32 = 0x3_F000;
 }
 
 #[derive(Clone, Debug)]

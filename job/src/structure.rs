@@ -1,5 +1,6 @@
 //! Acceleration structures, and the commands that fill them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::buffer::Pointer;
@@ -9,6 +10,9 @@ use crate::store::Handle;
 /// Three rows of four, as in `VkTransformMatrixKHR`.
 pub type Transform = [[f32; 4]; 3];
 
+pub(crate) const BOX_BYTES: u64 = 24;
+pub(crate) const TRANSFORM_BYTES: u64 = 48;
+
 pub const IDENTITY: Transform = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
 
 /// A `VkAccelerationStructureKHR`. It holds nothing until a step builds it.
@@ -17,6 +21,8 @@ pub struct Structure {
     pub name: String,
     pub level: Level,
     pub address: Option<u64>,
+    /// Whether it is gone by the time that rays are traced, so that no instance may refer to it.
+    pub is_destroyed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,6 +146,12 @@ pub mod build_flags {
     pub const ALLOW_DATA_ACCESS: u32 = 0x800;
 }
 
+impl Structure {
+    pub fn new(name: String, level: Level) -> Self {
+        Self { name, level, address: None, is_destroyed: false }
+    }
+}
+
 impl Level {
     /// The flags of a build that was given none: whatever its shaders may want.
     pub fn default_flags(self) -> u32 {
@@ -175,12 +187,34 @@ impl Inputs {
     }
 
     pub fn pointers(&self) -> Vec<&Pointer> {
+        self.extents().into_iter().map(|(pointer, _)| pointer).collect()
+    }
+
+    /// Each pointer, and the bytes from it that a build can read at most.
+    pub fn extents(&self) -> Vec<(&Pointer, Range<u64>)> {
         match self {
-            Self::Geometries(all) => all.iter().flat_map(|it| it.primitives.pointers()).flatten().collect(),
+            Self::Geometries(all) => all.iter().flat_map(Geometry::extents).collect(),
             Self::Instances(_) => Vec::new(),
-            Self::InstanceArray(array) => vec![&array.data],
+            Self::InstanceArray(array) => {
+                let size = array.element_size() as u64;
+                vec![(&array.data, elements(array.primitive_offset.into(), array.count.into(), size, size))]
+            }
         }
     }
+
+    pub fn pointers_mut(&mut self) -> Vec<&mut Pointer> {
+        match self {
+            Self::Geometries(all) => all.iter_mut().flat_map(|it| it.primitives.pointers_mut()).flatten().collect(),
+            Self::Instances(_) => Vec::new(),
+            Self::InstanceArray(array) => vec![&mut array.data],
+        }
+    }
+}
+
+/// The bytes of `count` elements of some size, from `start` on.
+pub(crate) fn elements(start: u64, count: u64, stride: u64, size: u64) -> Range<u64> {
+    let length = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
+    start..start.saturating_add(length)
 }
 
 impl Geometry {
@@ -210,6 +244,27 @@ impl Geometry {
         Self { primitives, primitive_count, primitive_offset: 0, opaque: true, no_duplicate_any_hit: false }
     }
 
+    fn extents(&self) -> Vec<(&Pointer, Range<u64>)> {
+        let (count, offset) = (u64::from(self.primitive_count), u64::from(self.primitive_offset));
+        let it = match &self.primitives {
+            Primitives::Triangles(triangles) => triangles,
+            Primitives::Boxes { data, stride } => {
+                return vec![(data, elements(offset, count, (*stride).into(), BOX_BYTES))];
+            }
+        };
+        let (stride, first) = (u64::from(it.stride), u64::from(it.first_vertex));
+        let (start, available) = (first * stride, it.vertex_count.saturating_sub(first));
+        let (start, used) = match it.indices {
+            Some(_) => (start, available),
+            None => (start.saturating_add(offset), available.min(3 * count)),
+        };
+        let mut all = vec![(&it.vertices, elements(start, used, stride, it.format.texel_size() as u64))];
+        all.extend(it.indices.as_ref().map(|(data, ty)| (data, offset..offset + 3 * count * ty.size() as u64)));
+        let offset = u64::from(it.transform_offset);
+        all.extend(it.transform.as_ref().map(|data| (data, offset..offset + TRANSFORM_BYTES)));
+        all
+    }
+
     pub fn triangles(&self) -> Option<&Triangles> {
         match &self.primitives {
             Primitives::Triangles(triangles) => Some(triangles),
@@ -219,10 +274,10 @@ impl Geometry {
 }
 
 impl Primitives {
-    fn pointers(&self) -> [Option<&Pointer>; 3] {
+    fn pointers_mut(&mut self) -> [Option<&mut Pointer>; 3] {
         match self {
             Self::Triangles(it) => {
-                [Some(&it.vertices), it.indices.as_ref().map(|(data, _)| data), it.transform.as_ref()]
+                [Some(&mut it.vertices), it.indices.as_mut().map(|(data, _)| data), it.transform.as_mut()]
             }
             Self::Boxes { data, .. } => [Some(data), None, None],
         }

@@ -58,7 +58,7 @@ impl Run {
             findings: outcome.findings.iter().map(Finding::new).collect(),
             failures,
             printed: outcome.printed.into_iter().map(|printed| printed.text).collect(),
-            warnings: outcome.warnings.into_iter().collect(),
+            warnings: Vec::from_iter(outcome.warnings),
             dispatches: outcome.dispatches.into_iter().map(dispatch).collect(),
             complete: !outcome.halted,
             shaders_lowered: outcome.shaders_lowered,

@@ -101,6 +101,28 @@ impl Module {
         reached
     }
 
+    /// Whether any instruction makes an acceleration structure of an address.
+    pub fn finds_structures_by_address(&self) -> bool {
+        self.instructions().any(|it| it.op == Op::ConvertUToAccelerationStructureKHR)
+    }
+
+    /// Whether any instruction may write through a device address.
+    pub fn writes_through_addresses(&self) -> bool {
+        let is_address = |id: Id| {
+            let ty = self.definition(id).and_then(|it| self.ty(it.result_type));
+            matches!(ty, Some(Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. }))
+        };
+        self.instructions().any(|it| match it.op {
+            // `Modf` and `Frexp` write through their last operand.
+            Op::ExtInst if it.id(0).is_ok_and(|set| self.instruction_set(set) == Some("GLSL.std.450")) => {
+                it.rest(2).iter().any(|&word| is_address(Id(word)))
+            }
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized => it.id(0).is_ok_and(is_address),
+            Op::AtomicLoad => false,
+            op => it.id(0).is_ok_and(is_address) && format!("{op:?}").starts_with("Atomic"),
+        })
+    }
+
     /// Describes a global `OpVariable`.
     pub fn variable(&self, it: Instruction, used: bool) -> Result<Variable> {
         let Some(&Type::Pointer { class, pointee }) = self.ty(it.result_type) else {

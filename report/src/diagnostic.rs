@@ -39,10 +39,13 @@ pub fn error(error: &Error) -> String {
     })
 }
 
+pub fn warning(text: &str) -> String {
+    render(Group::with_title(Level::WARNING.primary_title(text)))
+}
+
 /// All that went wrong in a run.
 pub fn problems(run: &Run) -> Vec<String> {
-    let warnings =
-        run.outcome.warnings.iter().map(|warning| render(Group::with_title(Level::WARNING.primary_title(warning))));
+    let warnings = run.outcome.warnings.iter().map(|text| warning(text));
     let failures = run.failures().into_iter().map(|failure| error(&Error::new(failure)));
     run.unexpected().map(|it| finding(it) + "\n").chain(failures).chain(warnings).collect()
 }

@@ -3,21 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+pub use spvray_format::file_stem;
 use spvray_scenes::{Error, Result};
 
 /// A path, with the same separator on every system.
 pub fn portable_name(path: &Path) -> String {
     path.display().to_string().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// A resource's name as a file's: what a file system might misread is percent-encoded.
-pub fn file_stem(name: &str) -> String {
-    let encode =
-        |(position, c): (usize, char)| match c.is_alphanumeric() || "_-".contains(c) || c == '.' && position > 0 {
-            true => c.to_string(),
-            false => c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
-        };
-    name.char_indices().map(encode).collect()
 }
 
 /// Writes all the files under temporary names, and only then renames them. So a run that is interrupted, or finds the

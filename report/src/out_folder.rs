@@ -17,17 +17,34 @@ pub fn write<'a>(
 ) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for (&resource, bytes) in outputs {
-        let path = |extension| folder.join(format!("{}.{extension}", file_stem(job.name_of(resource))));
-        files.push((path("bin"), bytes.clone()));
-        if let Resource::Image(image) = resource
-            && job.images[image].dimension == Dimension::Two
-        {
-            files.push((path("png"), pictures::encode_png(&job.images[image], bytes)?));
-            files.push((path("exr"), pictures::encode_exr(&job.images[image], bytes)?));
-        }
+        files.push((path(job, resource, folder, "bin"), bytes.clone()));
+        files.extend(pictures_of(job, resource, bytes, folder)?);
     }
     write_files(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
+}
+
+/// Completes a folder that has only the `.bin` files.
+pub fn add_pictures(job: &Job, folder: &Path) -> Result<()> {
+    let images = job.images.handles().map(Resource::Image);
+    for (image, raw) in images.map(|it| (it, path(job, it, folder, "bin"))).filter(|(_, raw)| raw.exists()) {
+        write_files(&pictures_of(job, image, &read_bytes(&raw, Job::MAX_RESOURCE_BYTES)?, folder)?)?;
+    }
+    Ok(())
+}
+
+fn pictures_of(job: &Job, resource: Resource, bytes: &[u8], folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    match resource {
+        Resource::Image(image) if job.images[image].dimension == Dimension::Two => Ok(vec![
+            (path(job, resource, folder, "png"), pictures::encode_png(&job.images[image], bytes)?),
+            (path(job, resource, folder, "exr"), pictures::encode_exr(&job.images[image], bytes)?),
+        ]),
+        Resource::Image(_) | Resource::Buffer(_) => Ok(Vec::new()),
+    }
+}
+
+fn path(job: &Job, resource: Resource, folder: &Path, extension: &str) -> PathBuf {
+    folder.join(format!("{}.{extension}", file_stem(job.name_of(resource))))
 }
 
 /// The files that could hold a resource, the most exact first.
@@ -36,8 +53,7 @@ fn candidates(job: &Job, resource: Resource, folder: &Path) -> Vec<PathBuf> {
         Resource::Image(image) if job.images[image].dimension == Dimension::Two => &["bin", "exr", "png"][..],
         _ => &["bin"],
     };
-    let stem = file_stem(job.name_of(resource));
-    extensions.iter().map(|extension| folder.join(format!("{stem}.{extension}"))).collect()
+    extensions.iter().map(|extension| path(job, resource, folder, extension)).collect()
 }
 
 /// Reads those of `outputs` that the folder has. It must have one, lest a wrong name pass for agreement.

@@ -61,6 +61,6 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     Ok(Status::of(!findings.is_empty(), !report.comparison.passes()))
 }
 
-fn share(text: &str) -> std::result::Result<f64, &'static str> {
+pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
 }

@@ -1,5 +1,6 @@
 //! The command line: arguments, files, printing and exit statuses. Each command has a file of its own.
 
+mod capture;
 mod compare;
 mod completions;
 mod dap;
@@ -45,6 +46,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a Vulkan program, and check its ray tracing: findings, and the device against the reference
+    Check(capture::check::Arguments),
+    /// Run a Vulkan program, and record its ray-tracing dispatches as jobs
+    Capture(capture::Arguments),
     /// Run a job and check its expectations
     Run(run::Arguments),
     /// Run every job under some paths
@@ -72,6 +77,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::try_parse().unwrap_or_else(|error| refuse(&error));
     let status: Result<Status> = match command {
+        Command::Check(arguments) => capture::check::main(&arguments, json),
+        Command::Capture(arguments) => capture::main(&arguments, json),
         Command::Run(arguments) => run::main(&arguments, json),
         Command::Test(arguments) => test::main(&arguments, json),
         Command::Inspect(arguments) => inspect::main(&arguments, json),
@@ -95,7 +102,9 @@ pub fn main() -> ExitCode {
 
 /// Prints help, or what is wrong with the arguments. A script that asked for JSON still gets its object.
 fn refuse(error: &clap::Error) -> ! {
-    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+    if error.use_stderr()
+        && std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
+    {
         output::say_json(&Refusal::new(&Error::new(cause_of(error))));
     }
     error.exit()

@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 use self::imports::{Graph, Path};
 
 /// The folders of the crates that may have no circle.
-const CRATES: &[&str] = &[".", "accel", "format", "interp", "job", "library", "module", "oracle", "report", "scenes"];
+const CRATES: &[&str] =
+    &[".", "accel", "format", "interp", "job", "layer", "library", "module", "oracle", "report", "scenes"];
 
 /// The modules of `interp`. Each may import those of earlier rows, and no other of its own row.
 const LAYERS: &[&[&str]] =

@@ -119,5 +119,6 @@ fn top(job: &Job) -> Table {
         .with("version", VERSION)
         .unless("subgroup_size", job.subgroup_size, Job::default().subgroup_size)
         .unless("table_limits", limits, Table::default())
+        .unless("unmarked_addresses", job.has_unmarked_addresses, false)
         .unless("findings", Item::list(&job.expected_findings), Item::List(Vec::new()))
 }

@@ -74,10 +74,13 @@ impl<'j> Writer<'j> {
     }
 
     fn dispatch(&mut self, dispatch: &'j Dispatch, has_own_bindings: bool) -> Table {
+        let unset = dispatch.unset_push_constants.iter();
+        let unset = unset.map(|range| Table::default().with("offset", range.start).with("size", range.len()));
         Table::default()
             .with("dispatch", self.pipeline(dispatch.pipeline))
             .and(self.launch(&dispatch.launch))
             .and(self.push_constants(dispatch))
+            .unless("push_unset", Item::list(unset), Item::List(Vec::new()))
             .maybe("bindings", Some(self.bindings(dispatch)).filter(|it| has_own_bindings && !it.0.is_empty()))
             .unless("harness", dispatch.is_harness, false)
     }

@@ -33,6 +33,7 @@ impl<'j> Writer<'j> {
             key.table()
                 .maybe("address", self.structure_address(structure).map(Item::hexadecimal))
                 .unless("built", !unbuilt.contains(&structure), true)
+                .unless("destroyed", job.structures[structure].is_destroyed, false)
                 .and(inputs.unwrap_or_default())
                 .entry(if level == Level::Top { "top_levels" } else { "meshes" }, &key.key)
         };

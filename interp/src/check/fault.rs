@@ -45,6 +45,7 @@ pub enum MemoryFault<'a> {
     Unwritten { slot: usize, element: usize, count: usize },
     NonUniformIndex { slot: usize, element: usize },
     OutOfRange { access: &'a Access, write: bool, offset: u32, reach: Span },
+    UnsetPushConstant { access: &'a Access, offset: u32, size: u32 },
     UnknownAddress { address: u64, bytes: u32, write: bool, near: Option<NearestBuffer> },
     MisalignedAddress { address: u64, alignment: u32, write: bool },
     UnknownScene { address: u64 },
@@ -302,6 +303,7 @@ impl Fault<'_> {
             Self::Limit(LimitFault::Recursion { .. }) => RecursionDepth,
             Self::Memory(fault) => match fault {
                 MemoryFault::DescriptorIndex { .. } => DescriptorIndex,
+                MemoryFault::UnsetPushConstant { .. } => UnsetPushConstant,
                 MemoryFault::Unwritten { .. } => UnwrittenDescriptor,
                 MemoryFault::UnbuiltScene { .. } => UnbuiltStructure,
                 MemoryFault::NonUniformIndex { .. } => NonUniformIndex,
@@ -358,7 +360,7 @@ pub fn kind_of(flaw: &Flaw) -> FindingKind {
     match flaw {
         Flaw::Misaligned { .. } => MisalignedBuild,
         Flaw::InNoBuffer { .. } | Flaw::PastTheEnd { .. } => BuildRange,
-        Flaw::DanglingInstance { .. } => InstanceReference,
+        Flaw::DanglingInstance { .. } | Flaw::InstanceOfDestroyed { .. } => InstanceReference,
         Flaw::InstanceOfUnbuilt { .. } | Flaw::UpdateOfUnbuilt(_) | Flaw::CopyOfUnbuilt(_) => UnbuiltStructure,
         Flaw::UpdateNotAllowed(_) | Flaw::CompactionNotAllowed(_) => BuildFlags,
         Flaw::Changed(_) => IllegalUpdate,

@@ -92,6 +92,7 @@ kinds! {
     On IndirectLaunch "indirect-launch",
     On TableRange "table-range",
     On UnwrittenDescriptor "unwritten-descriptor",
+    On UnsetPushConstant "unset-push-constant",
 }
 
 impl fmt::Display for FindingKind {

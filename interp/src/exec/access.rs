@@ -10,6 +10,7 @@ use crate::check::fault::{Manner, MemoryFault, NearestBuffer};
 use crate::code::ir::{Access, Atomic, Effect, PointerOperands, Space};
 use crate::code::lanes::{Mask, Register};
 use crate::code::program::Action;
+use crate::code::site::Spot;
 
 /// Lanes whose accesses are within one window, and where in its cells each starts.
 struct Reach<'w> {
@@ -189,6 +190,9 @@ impl<'a> Wave<'a> {
                 offset: offsets[lane],
                 reach: window.into(),
             });
+            if access.space == Space::PushConstants && !self.launch.dispatch.unset_push_constants.is_empty() {
+                self.check_pushed(access, spot, offsets, inside);
+            }
             let offsets = Register(offsets.0.map(|offset| offset.wrapping_add(window.start as u32)));
             break Reach { window, lanes: inside, offsets };
         };
@@ -209,7 +213,18 @@ impl<'a> Wave<'a> {
         Some(reach)
     }
 
-    /// The same for device addresses, given where the first lane's is `found`. `None` if that is a bad one.
+    #[cold]
+    fn check_pushed(&mut self, access: &Access, spot: Spot, offsets: &Register, lanes: Mask) {
+        let unset = &self.launch.dispatch.unset_push_constants;
+        for field in &access.fields {
+            let (offset, size) = (|lane: usize| offsets[lane] + field.offset, field.size);
+            let overlaps = |start: usize| unset.iter().any(|it| it.start < start + size as usize && start < it.end);
+            let reading = lanes.such_that(|lane| overlaps(offset(lane) as usize));
+            self.fault(spot, reading, |lane| MemoryFault::UnsetPushConstant { access, offset: offset(lane), size });
+        }
+    }
+
+    /// [`Self::reach`] for device addresses, given where the first lane's is `found`. `None` if that is a bad one.
     fn reach_address<'w>(
         &mut self,
         frame: &Frame,

@@ -34,6 +34,10 @@ pub enum Flaw {
         instance: usize,
         address: u64,
     },
+    InstanceOfDestroyed {
+        instance: usize,
+        bottom_level: Handle<Structure>,
+    },
     InstanceOfUnbuilt {
         instance: usize,
         bottom_level: Handle<Structure>,
@@ -154,6 +158,9 @@ impl Fault {
             Flaw::DanglingInstance { instance, address } => {
                 format!("instance {instance} of {place} refers to {address:#x}, where there is no bottom level")
             }
+            Flaw::InstanceOfDestroyed { instance, bottom_level } => {
+                format!("instance {instance} of {place} refers to `{}`, which has been destroyed", name(bottom_level))
+            }
             Flaw::InstanceOfUnbuilt { instance, bottom_level } => {
                 format!("instance {instance} of {place} refers to `{}`, which has not been built", name(bottom_level))
             }
@@ -193,7 +200,9 @@ impl Fault {
         match self.flaw {
             Flaw::Misaligned { field, .. } => field.alignment_rule(),
             Flaw::InNoBuffer { field, .. } | Flaw::PastTheEnd { field, .. } => field.range_rule(),
-            Flaw::DanglingInstance { .. } | Flaw::InstanceOfUnbuilt { .. } => of_command!("pInfos-12281"),
+            Flaw::DanglingInstance { .. } | Flaw::InstanceOfDestroyed { .. } | Flaw::InstanceOfUnbuilt { .. } => {
+                of_command!("pInfos-12281")
+            }
             Flaw::UpdateOfUnbuilt(_) | Flaw::UpdateNotAllowed(_) => of_command!("pInfos-03667"),
             Flaw::CopyOfUnbuilt(_) => "VUID-vkCmdCopyAccelerationStructureKHR-src-11633",
             Flaw::CompactionNotAllowed(_) => "VUID-VkCopyAccelerationStructureInfoKHR-src-03411",

@@ -8,7 +8,7 @@ mod fault;
 mod read;
 mod rules;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use self::contents::{BoxList, Contents, Primitives, TriangleList};
@@ -34,6 +34,7 @@ pub struct Builds {
     built: Vec<Option<Arc<Built>>>,
     addresses: Arc<AddressSpace>,
     bottom_levels: Arc<HashMap<u64, Handle<Structure>>>,
+    destroyed: Arc<HashSet<Handle<Structure>>>,
     versions: u64,
 }
 
@@ -46,6 +47,7 @@ impl Builds {
             built: vec![None; job.structures.len()],
             addresses: job.address_space().into(),
             bottom_levels: Arc::new(bottom_levels),
+            destroyed: Arc::new(job.structures.handles().filter(|&it| job.structures[it].is_destroyed).collect()),
             versions: 0,
         }
     }
@@ -70,10 +72,12 @@ impl Builds {
                 faults.extend(rules::update(build, &contents, old.flags, &old.inputs, &old.contents))
             }
         }
-        let is_unbuilt = |level: &Handle<Structure>| self.get(*level).is_none();
-        let unbuilt = (0..).zip(contents.instances()).filter_map(|(instance, it)| {
-            it.bottom_level.filter(is_unbuilt).map(|bottom_level| Flaw::InstanceOfUnbuilt { instance, bottom_level })
-        });
+        let references = || (0..).zip(contents.instances()).filter_map(|(at, it)| Some((at, it.bottom_level?)));
+        let destroyed = references().filter(|(_, level)| self.destroyed.contains(level));
+        let destroyed = destroyed.map(|(instance, bottom_level)| Flaw::InstanceOfDestroyed { instance, bottom_level });
+        let unbuilt = references().filter(|(_, level)| self.get(*level).is_none() && !self.destroyed.contains(level));
+        let unbuilt = unbuilt.map(|(instance, bottom_level)| Flaw::InstanceOfUnbuilt { instance, bottom_level });
+        faults.extend(Fault::first_of(build.target, None, destroyed));
         faults.extend(Fault::first_of(build.target, None, unbuilt));
 
         let mut bottom_levels: Vec<_> = contents.instances().iter().filter_map(|it| it.bottom_level).collect();

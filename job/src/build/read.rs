@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use super::contents::{BoxList, Bytes, Contents, Primitives, TriangleList};
 use super::fault::{Fault, Field, Flaw};
+use crate::structure::{BOX_BYTES, TRANSFORM_BYTES, elements};
 use crate::{
     self as job, AddressSpace, Geometry, Handle, Inputs, Instance, InstanceArray, Pointer, ReadBuffer, Structure,
 };
-
-const BOX_BYTES: u64 = 24;
-const TRANSFORM_BYTES: u64 = 48;
 
 pub struct Reader<'a> {
     addresses: &'a AddressSpace,
@@ -51,7 +49,7 @@ impl<'a> Reader<'a> {
                 self.align(Field::BoxAddress, self.addresses.address(data), 8);
                 self.align(Field::BoxOffset, offset, 8);
                 self.align(Field::BoxStride, stride, 8);
-                let bytes = self.bytes(Field::BoxAddress, data, offset, span(count, stride, BOX_BYTES));
+                let bytes = self.bytes(Field::BoxAddress, data, offset, elements(0, count, stride, BOX_BYTES).end);
                 let count = fitting(bytes.len(), stride, BOX_BYTES).min(count) as usize;
                 Primitives::Boxes(BoxList { count, bytes, stride: stride as usize })
             }
@@ -92,7 +90,7 @@ impl<'a> Reader<'a> {
         };
         let used = used.unwrap_or_default();
         list.first_read = list.first_vertex + used.start;
-        let size = span(used.end - used.start, stride, format.texel_size() as u64);
+        let size = elements(0, used.end - used.start, stride, format.texel_size() as u64).end;
         let start = list.first_read.saturating_mul(stride).saturating_add(start);
         list.vertices = self.bytes(Field::VertexAddress, &given.vertices, start, size);
         list
@@ -112,9 +110,9 @@ impl<'a> Reader<'a> {
         self.align(field, self.addresses.address(&array.data), alignment);
         self.align(Field::InstanceOffset, array.primitive_offset.into(), 16);
         let size = u64::from(array.count) * array.element_size() as u64;
-        let elements = self.bytes(field, &array.data, array.primitive_offset.into(), size);
+        let all = self.bytes(field, &array.data, array.primitive_offset.into(), size);
         let (mut instances, first_fault) = (Vec::new(), self.faults.len());
-        for (index, element) in elements.chunks_exact(array.element_size()).enumerate() {
+        for (index, element) in all.chunks_exact(array.element_size()).enumerate() {
             let pointed = element.try_into().ok().map(u64::from_le_bytes).map(|address| {
                 self.align(Field::Pointer(index), address, 16);
                 self.bytes(Field::Pointer(index), &Pointer::Address(address), 0, Instance::SIZE as u64)
@@ -175,11 +173,6 @@ impl<'a> Reader<'a> {
             }
         }
     }
-}
-
-/// The bytes from the start of the first of `count` elements to the end of the last.
-fn span(count: u64, stride: u64, size: u64) -> u64 {
-    count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))
 }
 
 /// How many elements lie wholly within `length` bytes.

@@ -45,7 +45,7 @@ impl Report {
     }
 
     /// The upshot, in one sentence.
-    fn conclusion(&self) -> String {
+    pub fn conclusion(&self) -> String {
         let tally = self.comparison.tally();
         let (all, unstable) = (tally.elements(), tally.count(Verdict::Unstable));
         let of_all = |count: usize| format!("{count} of {all} {}", if all == 1 { "element" } else { "elements" });

@@ -50,13 +50,16 @@ struct Memory<'a> {
     relocation: Relocation,
 }
 
+/// Descriptor sets, with what they were made from.
+type Bound = (Arc<Vec<Binding>>, Bindings);
+
 struct Run<'a, Observer> {
     job: &'a Job,
     addresses: AddressSpace,
     memory: Memory<'a>,
     builds: Builds,
-    /// Each pipeline's descriptor sets, with what they were made from.
-    bindings: HashMap<usize, Vec<(Arc<Vec<Binding>>, Bindings)>>,
+    /// By pipeline.
+    bindings: HashMap<usize, Vec<Bound>>,
     observer: Observer,
     outcome: Outcome,
 }
@@ -68,6 +71,11 @@ pub(super) fn run(
     observer: impl FnMut(&Snapshot) -> Result<()>,
 ) -> Result<Outcome> {
     job.validate().map_err(|fault| Error::invalid(fault.place, fault.cause))?;
+    if job.has_unmarked_addresses {
+        let cause =
+            "its data holds the addresses of the device that it was captured on, and they cannot be told from numbers";
+        return Err(Error::invalid("the job", cause));
+    }
     let (mut needs, interfaces) = (Needs::of(job, physical)?, Interfaces::of(job)?);
     needs.add_descriptors(&interfaces);
     let gpu = Gpu::new(physical, needs, options.time_limit)?;

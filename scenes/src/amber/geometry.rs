@@ -57,7 +57,7 @@ impl<'a> Script<'a> {
     }
 
     fn add_structure(&mut self, name: &str, inputs: Inputs) -> Handle<Structure> {
-        let structure = self.job.structures.add(Structure { name: name.into(), level: inputs.level(), address: None });
+        let structure = self.job.structures.add(Structure::new(name.into(), inputs.level()));
         self.builds.push(Build::new(structure, inputs));
         structure
     }

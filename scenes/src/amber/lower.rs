@@ -251,14 +251,7 @@ impl Lowering<'_> {
                 };
                 lowered.needs.iter().for_each(|&(buffer, home)| self.move_to(buffer, home));
                 let (bindings, push_constants) = (lowered.bindings.clone(), lowered.push_constants.clone());
-                Step::Dispatch(Dispatch {
-                    place,
-                    pipeline: lowered.pipeline,
-                    launch,
-                    bindings,
-                    push_constants,
-                    is_harness: false,
-                })
+                Step::Dispatch(Dispatch { push_constants, ..Dispatch::new(place, lowered.pipeline, launch, bindings) })
             }
             Action::Copy { from, to } => {
                 let [from, to] = [from, to].map(|it| self.job.whole(home(it)));

@@ -154,8 +154,7 @@ pub fn shooter(slots: &Slots) -> Result<Shader> {
 pub fn add_target(job: &mut Job, name: &str) -> [Build; 2] {
     let triangle = Geometry::of_triangles(&[[-1.0, -1.0, 1.0], [2.0, -1.0, 1.0], [-1.0, 3.0, 1.0]], None);
     let triangle = Geometry { opaque: false, no_duplicate_any_hit: true, ..triangle };
-    let [bottom, top] = [Level::Bottom, Level::Top]
-        .map(|level| job.structures.add(Structure { name: name.into(), level, address: None }));
+    let [bottom, top] = [Level::Bottom, Level::Top].map(|level| job.structures.add(Structure::new(name.into(), level)));
     [
         Build::new(bottom, Inputs::Geometries(vec![triangle])),
         Build::new(top, Inputs::Instances(vec![Instance::of(Some(bottom))])),

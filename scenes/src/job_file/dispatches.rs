@@ -1,9 +1,9 @@
 //! The step `dispatch`.
 
-use std::sync::Arc;
+use std::ops::Range;
 
 use spirv::StorageClass;
-use spvray_job::{Data, Dispatch, Extent, Handle, Launch, Pipeline, Pointer, Stages, Table, Tables};
+use spvray_job::{Dispatch, Extent, Handle, Launch, Pipeline, Pointer, Stages, Table, Tables};
 
 use super::node::Node;
 use super::pointers::POINTER_KEYS;
@@ -33,9 +33,10 @@ impl<'a> Loader<'a> {
                 Launch::Workgroups(self.extent(step, "workgroups")?)
             }
         };
-        let bindings = Arc::new(self.bindings(step, pipeline)?);
+        let bindings = self.bindings(step, pipeline)?;
+        let unset_push_constants = step.several("push_unset").into_iter().map(byte_range).collect::<Result<_>>()?;
         let is_harness = step.read("harness", Node::boolean)?.unwrap_or(false);
-        Ok(Dispatch { place: name.place(), pipeline, launch, bindings, push_constants: Data::default(), is_harness })
+        Ok(Dispatch { unset_push_constants, is_harness, ..Dispatch::new(name.place(), pipeline, launch, bindings) })
     }
 
     /// `listed` are the pipeline's own tables.
@@ -99,4 +100,11 @@ impl<'a> Loader<'a> {
             (None, _, None) => Ok(Layout::default()),
         }
     }
+}
+
+fn byte_range(node: Node) -> Result<Range<usize>> {
+    node.with_keys(&["offset", "size"])?;
+    let [offset, size] = ["offset", "size"].map(|key| node.require(key)?.within(0..=u32::MAX));
+    let offset = offset? as usize;
+    Ok(offset..offset + size? as usize)
 }

@@ -15,7 +15,7 @@ const INLINE_KEYS: [&str; 4] = ["normals", "uvs", "tangents", "colors"];
 const RANGE_KEYS: [&str; 4] = ["primitive_count", "primitive_offset", "first_vertex", "max_vertex"];
 const OTHER_KEYS: [&str; 6] = ["indices", "opaque", "no_duplicate_any_hit", "matrix", "transform", "transform_offset"];
 /// Those of a mesh that a top level has too.
-pub const STRUCTURE_KEYS: [&str; 4] = ["address", "flags", "built", "name"];
+pub const STRUCTURE_KEYS: [&str; 5] = ["address", "flags", "built", "destroyed", "name"];
 
 pub struct Model<'a> {
     /// A part for each geometry. Those of boxes and of raw vertices are empty.

@@ -63,10 +63,11 @@ pub const MAX_TOTAL_BYTES: u64 = 8 << 30;
 /// The most steps, with repeats counted out.
 pub const MAX_STEPS: usize = 1 << 20;
 
-const SECTIONS: [&str; 15] = [
+const SECTIONS: [&str; 16] = [
     "version",
     "subgroup_size",
     "table_limits",
+    "unmarked_addresses",
     "findings",
     "shaders",
     "groups",
@@ -198,6 +199,7 @@ impl<'a> Loader<'a> {
         let (mut job, mut program_names) = (Job::default(), Names::default());
         job.subgroup_size = root.read("subgroup_size", |size| size.power_of_two(64))?.unwrap_or(job.subgroup_size);
         job.table_limits = root.read("table_limits", table_limits)?.unwrap_or_default();
+        job.has_unmarked_addresses = root.read("unmarked_addresses", Node::boolean)?.unwrap_or(false);
         job.expected_findings =
             root.several("findings").into_iter().map(|kind| kind.string().map(String::from)).collect::<Result<_>>()?;
         Ok(Self {

@@ -128,8 +128,8 @@ impl<'a> Loader<'a> {
             }),
             (aliases, Self::declare_alias),
             (section("top_levels")?, |loader, node| {
-                let (name, address) = (node.name()?, loader.scope.given_address(node)?);
-                Ok(Named::TopLevel(loader.job.structures.add(Structure { name, level: Level::Top, address })))
+                let address = loader.scope.given_address(node)?;
+                Ok(Named::TopLevel(loader.job.structures.add(structure(node, Level::Top, address)?)))
             }),
             (section("images")?, |loader, node| {
                 let (name, format, dimension) = (node.name()?, Format::R8_UNORM, Dimension::Two);
@@ -140,8 +140,8 @@ impl<'a> Loader<'a> {
             (section("samplers")?, |loader, node| Ok(Named::Sampler(loader.job.samplers.add(samplers::read(node)?)))),
             (section("cameras")?, |loader, node| Ok(Named::Camera(Rc::new(Camera::read(node, loader.root)?)))),
             (section("meshes")?, |loader, node| {
-                let (name, address) = (node.name()?, node.read("address", |it| it.within(1..=u64::MAX))?);
-                let level = loader.job.structures.add(Structure { name, level: Level::Bottom, address });
+                let address = node.read("address", |it| it.within(1..=u64::MAX))?;
+                let level = loader.job.structures.add(structure(node, Level::Bottom, address)?);
                 Ok(Named::Mesh(level, Rc::new(loader.model(node)?)))
             }),
         ];
@@ -213,4 +213,9 @@ impl<'a> Loader<'a> {
             if let Resource::Buffer(buffer) = resource { self.buffer_shapes.get(&buffer).cloned() } else { None };
         Ok(Target { span: job.whole(resource), shape })
     }
+}
+
+fn structure(node: Node, level: Level, address: Option<u64>) -> Result<Structure> {
+    let is_destroyed = node.read("destroyed", Node::boolean)?.unwrap_or(false);
+    Ok(Structure { name: node.name()?, level, address, is_destroyed })
 }

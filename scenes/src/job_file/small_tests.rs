@@ -238,16 +238,6 @@ impl<'a> Loader<'a> {
             resource: Resource::Buffer(results),
             condition: Condition::Values(cases.expected.into()),
         });
-        Ok((
-            Dispatch {
-                place,
-                pipeline,
-                launch,
-                bindings: bindings.into(),
-                push_constants: Data::default(),
-                is_harness: true,
-            },
-            expectation,
-        ))
+        Ok((Dispatch { is_harness: true, ..Dispatch::new(place, pipeline, launch, bindings) }, expectation))
     }
 }

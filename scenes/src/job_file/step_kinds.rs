@@ -5,7 +5,7 @@ use spvray_job::Job;
 use super::node::Node;
 use crate::Result;
 
-const DISPATCH_KEYS: [&str; 13] = [
+const DISPATCH_KEYS: [&str; 14] = [
     "size",
     "workgroups",
     "indirect",
@@ -14,6 +14,7 @@ const DISPATCH_KEYS: [&str; 13] = [
     "push_constants",
     "push_bytes",
     "push_addresses",
+    "push_unset",
     "inputs",
     "outputs",
     "repeat",

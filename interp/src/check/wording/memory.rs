@@ -52,6 +52,14 @@ impl Wording<'_> {
             MemoryFault::OutOfRange { access, write, offset, reach } => {
                 self.out_of_range(access, noun(write), offset, reach)
             }
+            MemoryFault::UnsetPushConstant { access, offset, size } => {
+                let path = access.variable.as_ref().and_then(|variable| variable.1.part_at(offset, size));
+                let name = path.map_or_else(String::new, |path| format!(" `{}`", path.trim_start_matches('.')));
+                Note::new(
+                    self.command_rule("maintenance4-08602"),
+                    format!("the push constant{name} at byte {offset} is read, and vkCmdPushConstants never set it"),
+                )
+            }
             MemoryFault::UnknownAddress { address, bytes, write, ref near } => {
                 let near = near.as_ref().map_or_else(String::new, |&NearestBuffer { reach, offset }| {
                     format!(": it is at byte {offset} of {}, which has {}", self.name_of_part(reach), reach.size())

@@ -79,6 +79,18 @@ impl Gpu {
         Ok(object)
     }
 
+    /// Gives an object the job's name for it, for captures and debuggers.
+    pub(super) fn name(&self, object: impl vk::Handle, name: &str) {
+        let (instance, name) = (&self.physical.instance, std::ffi::CString::new(name).unwrap_or_default());
+        if instance.has_names {
+            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+            // SAFETY: the instance has the extension, and the object is this device's. A name is no great loss.
+            _ = unsafe {
+                ash::ext::debug_utils::Device::new(instance, &self.device).set_debug_utils_object_name(&info)
+            };
+        }
+    }
+
     /// Runs the commands that `record` makes, and gives their time in seconds. Later work and the host see their writes.
     pub(super) fn submit(&self, doing: &str, record: impl FnOnce(vk::CommandBuffer)) -> Result<f64> {
         let (device, commands) = (&self.device, [self.commands]);

@@ -65,7 +65,7 @@ impl<'a> Objects<'a> {
         let images = job.images.handles().map(|it| {
             gpu.image(&job.images[it], interfaces.kinds(Resource::Image(it)), interfaces.reinterpreted.contains(&it))
         });
-        Ok(Self {
+        let objects = Self {
             gpu,
             job,
             interfaces,
@@ -75,7 +75,17 @@ impl<'a> Objects<'a> {
             addresses: job.address_space(),
             structures: if gpu.needs.traces_rays() { gpu.structures(job)? } else { Default::default() },
             tables: Default::default(),
-        })
+        };
+        objects.give_names();
+        Ok(objects)
+    }
+
+    fn give_names(&self) {
+        let (gpu, job) = (self.gpu, self.job);
+        self.pipelines.iter().zip(job.pipelines.iter()).for_each(|(made, it)| gpu.name(made.handle, &it.name));
+        self.buffers.iter().zip(job.buffers.iter()).for_each(|(made, it)| gpu.name(made.handle, &it.name));
+        self.images.iter().zip(job.images.iter()).for_each(|(&made, it)| gpu.name(made, &it.name));
+        self.structures.all.iter().zip(job.structures.iter()).for_each(|(made, it)| gpu.name(made.handle, &it.name));
     }
 
     pub fn interface(&self, dispatch: &Dispatch) -> &Interface {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::ops::{Deref, RangeInclusive};
 
 use ash::vk::{self, PhysicalDeviceType as Kind};
-use ash::{Entry, khr};
+use ash::{Entry, ext, khr};
 
 use crate::vulkan::{Error, Result};
 
@@ -27,6 +27,8 @@ pub struct Physical {
 
 pub struct Instance {
     instance: ash::Instance,
+    /// Whether objects can be given names, for captures and debuggers.
+    pub has_names: bool,
     /// Keeps the loader in memory.
     _entry: Entry,
 }
@@ -36,10 +38,15 @@ impl Instance {
         // SAFETY: this runs the system's Vulkan loader, which stays loaded while the instance lives.
         let entry = unsafe { Entry::load() }.map_err(|cause| Error::Unavailable(cause.to_string()))?;
         let application = vk::ApplicationInfo::default().application_name(c"spvray").api_version(vk::API_VERSION_1_3);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
-        // SAFETY: `info` asks for no layer or extension.
+        // SAFETY: the loader is loaded.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.map_err(unavailable)?;
+        let has_names = offered.iter().any(|it| it.extension_name_as_c_str() == Ok(ext::debug_utils::NAME));
+        let extensions = Vec::from_iter(has_names.then_some(ext::debug_utils::NAME.as_ptr()));
+        let info =
+            vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
+        // SAFETY: `info` asks for no layer, and only for an extension that is offered.
         let instance = unsafe { entry.create_instance(&info, None) }.map_err(unavailable)?;
-        Ok(Self { instance, _entry: entry })
+        Ok(Self { instance, has_names, _entry: entry })
     }
 
     fn select(&self, selector: Option<&str>) -> Result<(vk::PhysicalDevice, vk::PhysicalDeviceProperties)> {

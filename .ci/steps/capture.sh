@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# The capture layer: on the gallery, on a client of slangpy, and with the validation layer.
+set -euo pipefail
+
+.ci/round-trip scenes/gallery/*/*.toml
+
+python=$TOOLS/slangpy
+python3 -m venv "$python"
+"$python/bin/pip" install --quiet slangpy==0.43.1 numpy ruff mypy
+"$python/bin/ruff" check --no-cache tests/capture/slangpy
+"$python/bin/ruff" format --no-cache --check --line-length 120 tests/capture/slangpy
+"$python/bin/mypy" --strict --cache-dir "$python/cache" tests/capture/slangpy
+"$SPVRAY" check --json --out "$TOOLS/slangpy-captures" -- "$python/bin/python" tests/capture/slangpy/trace.py |
+    jq --exit-status '.passed and ([.captures[].comparison.elements] | length == 2 and min >= 4096)'
+
+# The validation layer goes below the capture layer here, and so sees every call that the capture adds.
+validation=$TOOLS/validation
+if [[ ! -d $validation/share/vulkan ]]; then
+    micromamba create --yes --quiet --prefix "$validation" --channel conda-forge vulkan-validation-layers
+fi
+ln -sf "$validation/lib/libVkLayer_khronos_validation.so" "$TOOLS/loader/"
+VK_LAYER_PATH=$validation/share/vulkan/explicit_layer.d VK_LAYER_VALIDATE_SYNC=1 \
+    VK_INSTANCE_LAYERS=VK_LAYER_SPVRAY_capture:VK_LAYER_KHRONOS_validation \
+    cargo test --workspace --test capture each_legal_case
