@@ -19,6 +19,8 @@ if [[ ! -d $validation/share/vulkan ]]; then
     micromamba create --yes --quiet --prefix "$validation" --channel conda-forge vulkan-validation-layers
 fi
 ln -sf "$validation/lib/libVkLayer_khronos_validation.so" "$TOOLS/loader/"
-VK_LAYER_PATH=$validation/share/vulkan/explicit_layer.d VK_LAYER_VALIDATE_SYNC=1 \
-    VK_INSTANCE_LAYERS=VK_LAYER_SPVRAY_capture:VK_LAYER_KHRONOS_validation \
-    cargo test --workspace --test capture each_legal_case
+export VK_LAYER_PATH=$validation/share/vulkan/explicit_layer.d VK_LAYER_VALIDATE_SYNC=1
+export VK_INSTANCE_LAYERS=VK_LAYER_SPVRAY_capture:VK_LAYER_KHRONOS_validation
+said=$(VK_LOADER_DEBUG=layer "$SPVRAY" check -- "$SPVRAY" run oracle/tests/scripts/rays.amber --device vulkan 2>&1)
+grep --max-count 1 'Inserted device layer "VK_LAYER_KHRONOS_validation"' <<<"$said"
+cargo test --workspace --test capture each_legal_case
