@@ -302,3 +302,14 @@ fn a_mesh_is_refused_before_it_is_built() {
     });
     run_mesh("m.obj", &format!("{star}f{}", repeated(1026, |at| format!(" {}", at + 1)))).exits(2).says("1024 corners");
 }
+
+/// Each face has three vertices of its own, with a normal or without. They take 32 MiB, and reading needs about as much again.
+#[test]
+fn an_obj_mesh_is_held_only_once() {
+    let faces = (1 << 19) / 3;
+    for face in ["f 1 2 3\n", "vn 0 0 1\nf 1//-1 2//-1 3//-1\n"] {
+        let mesh = format!("v 0 0 0\nv 1 0 0\nv 0 1 0\n{}", face.repeat(faces));
+        let folder = with_idle_shader(Folder::new().with("m.obj", mesh), "meshes.m.file = 'm.obj'");
+        capped_at(112, &folder, "job.toml").exits(0);
+    }
+}

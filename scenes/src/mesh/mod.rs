@@ -135,26 +135,38 @@ impl Mesh {
         excess.map_or(Ok(()), |(_, limit, what)| Err(Error::new(format!("a mesh may have at most {limit} {what}"))))
     }
 
-    /// Adds a part, whose `indices` must be within `vertices`. A vertex with a zero normal gets the mean of its
-    /// triangles' normals, weighted by area.
+    /// Adds a part, whose `indices` must be within `vertices`.
     pub fn add_part(&mut self, vertices: &[Vertex], indices: &[u32], material: usize) {
-        let (first_vertex, first_index) = (self.vertices.len(), self.indices.len());
+        self.indices.extend(indices.iter().map(|index| index + self.vertices.len() as u32));
+        self.vertices.extend_from_slice(vertices);
+        self.end_part(material);
+    }
+
+    /// The vertices and indices that came after the last part.
+    fn open_part(&self) -> (Range<usize>, Range<usize>) {
+        let (vertex, index) = self.parts.last().map_or((0, 0), |part| (part.vertices.end, part.indices.end));
+        (vertex..self.vertices.len(), index..self.indices.len())
+    }
+
+    /// Makes a part of those. A vertex with a zero normal gets the mean of its triangles' normals, weighted by area.
+    fn end_part(&mut self, material: usize) {
+        let (vertices, indices) = self.open_part();
         let mut sums = vec![DVec3::ZERO; vertices.len()];
-        for triangle in indices.as_chunks::<3>().0 {
-            let [a, b, c] = triangle.map(|index| Vec3::from(vertices[index as usize].position).as_dvec3());
-            triangle.iter().for_each(|&index| sums[index as usize] += (b - a).cross(c - a));
+        for triangle in self.indices[indices.clone()].as_chunks::<3>().0 {
+            let [a, b, c] = triangle.map(|index| Vec3::from(self.vertices[index as usize].position).as_dvec3());
+            let normal = (b - a).cross(c - a);
+            triangle.iter().for_each(|&index| sums[index as usize - vertices.start] += normal);
         }
-        self.vertices.extend(vertices.iter().zip(sums).map(|(&vertex, sum)| match vertex.normal {
-            [0.0, 0.0, 0.0] => Vertex { normal: sum.normalize_or(DVec3::Z).as_vec3().into(), ..vertex },
-            _ => vertex,
-        }));
-        self.indices.extend(indices.iter().map(|index| index + first_vertex as u32));
-        let (vertices, indices) = (first_vertex..self.vertices.len(), first_index..self.indices.len());
+        for (vertex, sum) in self.vertices[vertices.clone()].iter_mut().zip(sums) {
+            if vertex.normal == [0.0; 3] {
+                vertex.normal = sum.normalize_or(DVec3::Z).as_vec3().into();
+            }
+        }
         self.parts.push(Part { vertices, indices, material });
     }
 
     /// Adds another mesh's parts, materials and textures after this one's.
-    pub fn append(&mut self, other: Self) {
+    pub fn append(&mut self, mut other: Self) {
         let (vertices, indices, materials) = (self.vertices.len(), self.indices.len(), self.materials.len());
         let shift = |range: Range<usize>, by| range.start + by..range.end + by;
         self.parts.extend(other.parts.into_iter().map(|part| Part {
@@ -171,8 +183,9 @@ impl Mesh {
             occlusion_texture: texture(material.occlusion_texture),
             ..material
         }));
-        self.indices.extend(other.indices.iter().map(|index| index + vertices as u32));
-        self.vertices.extend(other.vertices);
+        other.indices.iter_mut().for_each(|index| *index += vertices as u32);
+        join(&mut self.indices, other.indices);
+        join(&mut self.vertices, other.vertices);
         self.textures.extend(other.textures);
         self.material_fault = self.material_fault.take().or(other.material_fault);
     }
@@ -181,4 +194,9 @@ impl Mesh {
     pub fn is_color(&self, texture: usize) -> bool {
         self.materials.iter().any(|it| [it.base_color_texture, it.emission_texture].contains(&Some(texture)))
     }
+}
+
+/// Extends a list. An empty one takes over the other's memory, so that a large mesh is never held twice.
+fn join<T>(list: &mut Vec<T>, more: Vec<T>) {
+    if list.is_empty() { *list = more } else { list.extend(more) }
 }

@@ -1,6 +1,10 @@
 //! Wavefront OBJ. Each run of faces between `o`, `g` and `usemtl` statements is a part.
+//!
+//! A flat face has vertices of its own, so a mesh can take five times the room of its file. They are therefore written
+//! straight to their place in the mesh, and a corner is remembered only while another may share it.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use super::polygon::{MAX_CONCAVE_CORNERS, triangulate};
@@ -21,7 +25,7 @@ pub fn load(path: &Path) -> Result<Mesh> {
 #[derive(Default)]
 struct Reader {
     mesh: Mesh,
-    points: Vec<Vertex>,
+    points: Vec<Point>,
     uvs: Vec<[f32; 2]>,
     normals: Vec<[f32; 3]>,
     library: HashMap<String, Material>,
@@ -29,24 +33,31 @@ struct Reader {
     used: HashMap<String, usize>,
     material: String,
     smoothing_group: Option<u32>,
-    vertices: Vec<Vertex>,
-    indices: Vec<u32>,
-    shared: HashMap<Corner, u32>,
+    /// The vertices that later faces of the part may share.
+    shared: Corners,
 }
+
+/// A `v` statement.
+struct Point {
+    position: [f32; 3],
+    color: [f32; 4],
+}
+
+type Corners = HashMap<Corner, u32>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Corner {
-    point: usize,
-    uv: Option<usize>,
+    point: u32,
+    uv: Option<u32>,
     normal: Normal,
 }
 
 /// Corners share a vertex only if they share its normal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Normal {
-    Given(usize),
+    Given(u32),
     OfGroup(u32),
-    OfFace(usize),
+    OfFace,
 }
 
 impl Reader {
@@ -55,11 +66,11 @@ impl Reader {
             "v" if self.points.len() == Mesh::MAX_VERTICES => return self.mesh.check_room(usize::MAX, 0),
             "v" => {
                 let numbers = numbers(rest, &[3, 4, 6, 7])?;
-                let mut vertex = Vertex::at([numbers[0], numbers[1], numbers[2]]);
+                let mut point = Point { position: [numbers[0], numbers[1], numbers[2]], color: [1.0; 4] };
                 if let [_, _, _, red, green, blue, ref alpha @ ..] = numbers[..] {
-                    vertex.color = [red, green, blue, alpha.first().copied().unwrap_or(1.0)];
+                    point.color = [red, green, blue, alpha.first().copied().unwrap_or(1.0)];
                 }
-                self.points.push(vertex);
+                self.points.push(point);
             }
             "vt" => self.uvs.push(numbers(rest, &[2, 1, 3]).map(|uv| [uv[0], 1.0 - uv.get(1).unwrap_or(&0.0)])?),
             "vn" => self.normals.push(numbers(rest, &[3]).map(|normal| [normal[0], normal[1], normal[2]])?),
@@ -89,19 +100,21 @@ impl Reader {
 
     fn face(&mut self, words: &str) -> Result<()> {
         let words = words.split_whitespace().take_while(|word| !word.starts_with('#'));
-        let corners = words.map(|word| self.corner(word)).collect::<Result<Vec<_>>>()?;
+        self.mesh.check_room(0, 3 * words.clone().count().saturating_sub(2))?;
+        let mut own = Corners::new();
+        let corners = words.map(|word| self.vertex(self.corner(word)?, &mut own)).collect::<Result<Vec<_>>>()?;
         if corners.len() < 3 {
             return Err(Error::new(format!("a face needs 3 corners or more, not {}", corners.len())));
         }
-        self.mesh.check_room(self.vertices.len(), self.indices.len() + 3 * (corners.len() - 2))?;
-        let positions: Vec<_> = corners.iter().map(|&corner| self.vertices[corner as usize].position).collect();
+        let positions: Vec<_> = corners.iter().map(|&corner| self.mesh.vertices[corner as usize].position).collect();
         let too_large = || Error::new(format!("a concave face may have at most {MAX_CONCAVE_CORNERS} corners"));
-        self.indices.extend(triangulate(&positions).ok_or_else(too_large)?.iter().flatten().map(|&at| corners[at]));
+        let triangles = triangulate(&positions).ok_or_else(too_large)?;
+        self.mesh.indices.extend(triangles.iter().flatten().map(|&at| corners[at]));
         Ok(())
     }
 
-    /// The vertex that `POINT/UV/NORMAL` stands for.
-    fn corner(&mut self, word: &str) -> Result<u32> {
+    /// Reads `POINT/UV/NORMAL`.
+    fn corner(&self, word: &str) -> Result<Corner> {
         let mut fields = word.splitn(3, '/');
         let point = index(fields.next().unwrap_or_default(), self.points.len(), "vertex")?;
         let mut optional = |count, what| fields.next().filter(|it| !it.is_empty()).map(|it| index(it, count, what));
@@ -109,25 +122,38 @@ impl Reader {
         let normal = match (optional(self.normals.len(), "normal").transpose()?, self.smoothing_group) {
             (Some(normal), _) => Normal::Given(normal),
             (None, Some(group)) => Normal::OfGroup(group),
-            (None, None) => Normal::OfFace(self.indices.len()),
+            (None, None) => Normal::OfFace,
         };
-        Ok(*self.shared.entry(Corner { point, uv, normal }).or_insert_with(|| {
-            let normal = if let Normal::Given(index) = normal { self.normals[index] } else { [0.0; 3] };
-            self.vertices.push(Vertex { normal, uv: uv.map_or([0.0; 2], |uv| self.uvs[uv]), ..self.points[point] });
-            self.vertices.len() as u32 - 1
-        }))
+        Ok(Corner { point, uv, normal })
+    }
+
+    /// The vertex of a corner. `own` has those that belong to its face alone.
+    fn vertex(&mut self, corner: Corner, own: &mut Corners) -> Result<u32> {
+        let known = if corner.normal == Normal::OfFace { own } else { &mut self.shared };
+        let entry = match known.entry(corner) {
+            Entry::Occupied(entry) => return Ok(*entry.get()),
+            Entry::Vacant(entry) => entry,
+        };
+        self.mesh.check_room(1, 0)?;
+        let Point { position, color } = self.points[corner.point as usize];
+        let normal = if let Normal::Given(index) = corner.normal { self.normals[index as usize] } else { [0.0; 3] };
+        let uv = corner.uv.map_or([0.0; 2], |index| self.uvs[index as usize]);
+        self.mesh.vertices.push(Vertex { normal, uv, color, ..Vertex::at(position) });
+        Ok(*entry.insert(self.mesh.vertices.len() as u32 - 1))
     }
 
     fn end_part(&mut self) {
-        if !self.indices.is_empty() {
+        let (_, indices) = self.mesh.open_part();
+        if !indices.is_empty() {
+            self.shared = Corners::new();
             let next = self.used.len();
-            self.mesh.add_part(&self.vertices, &self.indices, *self.used.entry(self.material.clone()).or_insert(next));
-            (self.vertices, self.indices, self.shared) = Default::default();
+            self.mesh.end_part(*self.used.entry(self.material.clone()).or_insert(next));
         }
     }
 
     fn finish(mut self, path: &Path) -> Result<Mesh> {
         self.end_part();
+        self.mesh.vertices.shrink_to_fit();
         let mut used: Vec<_> = self.used.into_iter().collect();
         used.sort_by_key(|&(_, index)| index);
         for (name, _) in used {
@@ -146,10 +172,10 @@ impl Reader {
     }
 }
 
-/// An index counts from 1 or, if negative, back from the latest of `count` items.
-fn index(word: &str, count: usize, what: &str) -> Result<usize> {
+/// An index counts from 1 or, if negative, back from the latest of `count` items. No file holds 2^32.
+fn index(word: &str, count: usize, what: &str) -> Result<u32> {
     let number: isize = word.parse().map_err(|_| Error::new(format!("`{word}` is not the index of a {what}")))?;
     let index = if number > 0 { Some(number as usize - 1) } else { count.checked_add_signed(number) };
     let missing = || Error::new(format!("there is no {what} {number}: {count} come before this line, counted from 1"));
-    index.filter(|&index| index < count).ok_or_else(missing)
+    index.filter(|&index| index < count).map(|index| index as u32).ok_or_else(missing)
 }
