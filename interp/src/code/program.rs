@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spirv::ExecutionModel;
 
 use super::declared::Declared;
-use super::ir::Effect;
+use super::ir::{Effect, Label};
 use super::lanes::Reg;
 use super::ops::LaneOp;
 use super::site::{Site, SiteId};
@@ -38,6 +38,8 @@ pub struct Signature {
 }
 
 pub struct Block {
+    /// The same in every lowering of a shader.
+    pub label: Label,
     pub steps: Vec<Step>,
     pub end: End,
     /// What one pass through it takes from the step budget.

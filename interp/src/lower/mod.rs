@@ -9,6 +9,8 @@ pub mod probed;
 pub mod support;
 mod translate;
 
+use std::collections::HashMap;
+
 use spvray_job::{Handle, Job, Shader};
 
 use self::context::{Lowering, Pass, Purpose};
@@ -17,6 +19,25 @@ use crate::code::program::Program;
 use crate::{Error, Result};
 
 pub fn lower(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Program> {
+    let mut program = lower_alone(job, handle, lowering)?;
+    if matches!(lowering.purpose, Purpose::Cover | Purpose::Record) {
+        let plain = &mut Lowering::new(Purpose::Run, lowering.checks, lowering.subgroup_size);
+        plain.skipped_passes.clone_from(&lowering.skipped_passes);
+        copy_costs(&lower_alone(job, handle, plain)?, &mut program);
+    }
+    Ok(program)
+}
+
+/// Makes a program with probes take the steps of the `plain` one, so that watching a run cannot end it. To leave out
+/// the probes' own cost would not do, since they also keep values from being merged or dropped.
+///
+/// Probes add no label. A block that the plain program lacks is never reached, or is paid for in the one before it.
+fn copy_costs(plain: &Program, probed: &mut Program) {
+    let costs: HashMap<_, _> = plain.blocks.iter().map(|block| (block.label, block.cost)).collect();
+    probed.blocks.iter_mut().for_each(|block| block.cost = costs.get(&block.label).copied().unwrap_or(0));
+}
+
+fn lower_alone(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Program> {
     let shader = &job.shaders[handle];
     let (body, signature) = translate::translate(shader, handle, lowering)?;
     let body = passes::run(body, shader, handle, lowering)?;

@@ -19,7 +19,8 @@ pub fn program(body: Body, signature: Signature, lowering: &Lowering) -> Option<
         let mut emitter = Emitter { graph: &graph, registers: &registers, steps: Vec::new(), cost: 8 };
         let last = &body.insts[range.end - 1];
         body.insts[range.start + 1..range.end - 1].iter().for_each(|inst| emitter.inst(inst));
-        Block { end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site }
+        let Kind::Label(label) = body.insts[range.start].kind else { unreachable!("a block starts with a label") };
+        Block { label, end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site }
     };
     let blocks = graph.blocks.iter().map(block).collect();
     Some(Program {
