@@ -4,6 +4,7 @@
 mod listings;
 mod programs;
 mod random;
+mod sizes;
 mod steps;
 
 use spvray_job::Job;

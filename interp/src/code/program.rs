@@ -54,6 +54,10 @@ pub enum Step {
         ops: Vec<LaneOp>,
         masked: bool,
     },
+    Fill {
+        word: u32,
+        result: Reg,
+    },
     Gather {
         array: Reg,
         len: u32,

@@ -195,6 +195,7 @@ impl<'a> Wave<'a> {
                     let live = frame.refresh_live(masked, mask);
                     ops::run(self.level, &mut frame.registers, ops, live);
                 }
+                Step::Fill { word, result } => frame[result] = Register::splat(word),
                 Step::Gather { array, len, index, result } => frame.gather(array, len, index, result, mask),
                 Step::Scatter { array, len, index, value } => frame.scatter(array, len, index, value, mask),
                 Step::Act(ref action) => {

@@ -50,6 +50,7 @@ impl Names<'_> {
                 floats = op.is_float_arithmetic();
                 (format!("{op:?}"), Vec::new())
             }
+            Kind::Fill(word) => (format!("fill {word:#x}"), Vec::new()),
             &Kind::Get(var) => (format!("get {}", self.var(var)), Vec::new()),
             &Kind::Set(var) => (format!("set {}", self.var(var)), Vec::new()),
             &Kind::GetIndexed(vars) => (format!("get {}", self.vars(vars)), Vec::new()),

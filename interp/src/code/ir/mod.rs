@@ -52,6 +52,8 @@ pub struct Inst {
 #[derive(Clone, Debug)]
 pub enum Kind {
     Pure(Op),
+    /// A constant that has a register only from here to its use.
+    Fill(u32),
     Get(Var),
     Set(Var),
     /// Reads the word whose index is the operand; 0 if that is out of range.

@@ -1,6 +1,7 @@
 //! Writes an optimised body down as a program.
 
 use super::allocate::Allocation;
+use super::fill;
 use crate::code::ir::{BlockGraph, Body, Effect, Inst, Kind, Label, Value, Var, Watch};
 use crate::code::lanes::Reg;
 use crate::code::ops::{LIVE, LaneOp, MAX_ARGS, Op};
@@ -13,8 +14,15 @@ const EFFECT_COST: u64 = 32;
 
 /// `None` if it needs too many registers.
 pub fn program(body: Body, signature: Signature, lowering: &Lowering) -> Option<Program> {
-    let graph = BlockGraph::of(&body);
-    let registers = Allocation::of(&body, &graph, lowering)?;
+    let allocate = |body: Body| {
+        let graph = BlockGraph::of(&body);
+        (Allocation::of(&body, &graph, lowering), graph, body)
+    };
+    let (registers, graph, body) = match allocate(body) {
+        (None, _, body) => allocate(fill::constants(body)),
+        fitted => fitted,
+    };
+    let registers = registers?;
     let block = |range: &std::ops::Range<usize>| {
         let mut emitter = Emitter { graph: &graph, registers: &registers, steps: Vec::new(), cost: 8 };
         let last = &body.insts[range.end - 1];
@@ -54,6 +62,8 @@ impl Emitter<'_> {
         let results: Vec<_> = inst.results.iter().map(target).collect();
         match inst.kind {
             Kind::Pure(op) => self.compute(op, &results, &args),
+            // It takes no step, since a constant with a register of its own takes none.
+            Kind::Fill(word) => self.steps.push(Step::Fill { word, result: results[0] }),
             Kind::Get(var) if registers.var(var) == registers.value(inst.results[0]) => return,
             Kind::Get(var) => self.compute(Op::Copy, &results, &[registers.var(var)]),
             Kind::Set(var) => self.move_masked(registers.var(var), args[0]),

@@ -1,13 +1,14 @@
 //! From translated instructions to a program.
 //!
 //! [`simplify`] and [`dead`] remove what glslang's loads, stores and calls leave behind. [`shadow`] adds the tracking of
-//! undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, and [`emit`] writes
-//! the result down. No pass changes a bit of what a shader computes.
+//! undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, with the
+//! help of [`fill`] if they run short, and [`emit`] writes the result down. No pass changes a bit of what a shader computes.
 
 mod allocate;
 mod blocks;
 mod dead;
 pub mod emit;
+mod fill;
 mod fuse;
 mod shadow;
 mod simplify;
