@@ -6,6 +6,7 @@ mod programs;
 mod random;
 mod sizes;
 mod steps;
+mod tables;
 
 use spvray_job::Job;
 

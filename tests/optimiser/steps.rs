@@ -51,3 +51,24 @@ fn watching_a_run_takes_no_steps() {
         }
     }
 }
+
+#[test]
+fn indexing_a_constant_table_costs_the_same_at_any_length() {
+    let uses = [
+        "sum += SQUARES[sum % LENGTH];",
+        "uint copy[] = SQUARES; sum += copy[sum % LENGTH] + copy[1];",
+        "sum += pick(SQUARES, sum);",
+    ];
+    for (code, checks) in uses.into_iter().flat_map(|code| [(code, Checks::Off), (code, Checks::On)]) {
+        let steps = [5, 300].map(|length| {
+            let squares = Vec::from_iter((0..length).map(|at: u32| format!("{}u", at * at + 1))).join(", ");
+            let job = job(&format!(
+                "const uint LENGTH = {length}, SQUARES[] = {{ {squares} }};
+                uint pick(uint from[LENGTH], uint at) {{ return from[at % LENGTH]; }}
+                void main() {{ uint sum = words[0]; for (int i = 0; i < 20; i++) {{ {code} }} words[1] = sum; }}"
+            ));
+            steps_of_run(&job, &Options { checks, ..Options::default() })
+        });
+        assert_eq!(steps[0], steps[1], "{code}");
+    }
+}

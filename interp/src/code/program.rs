@@ -70,6 +70,11 @@ pub enum Step {
         index: Reg,
         value: Reg,
     },
+    LookUp {
+        table: Arc<[u32]>,
+        index: Reg,
+        result: Reg,
+    },
     Act(Box<Action>),
 }
 

@@ -99,6 +99,12 @@ impl<'a> Frame<'a> {
         }
     }
 
+    pub fn look_up(&mut self, table: &[u32], index: Reg, result: Reg, mask: Mask) {
+        for lane in mask {
+            self[result][lane] = table.get(self[index][lane] as usize).copied().unwrap_or(0);
+        }
+    }
+
     /// One lane of some registers.
     #[inline(always)]
     pub fn words<const N: usize>(&self, regs: [Reg; N], lane: usize) -> [u32; N] {

@@ -198,6 +198,7 @@ impl<'a> Wave<'a> {
                 Step::Fill { word, result } => frame[result] = Register::splat(word),
                 Step::Gather { array, len, index, result } => frame.gather(array, len, index, result, mask),
                 Step::Scatter { array, len, index, value } => frame.scatter(array, len, index, value, mask),
+                Step::LookUp { ref table, index, result } => frame.look_up(table, index, result, mask),
                 Step::Act(ref action) => {
                     mask = match self.launch.prepared.purpose {
                         Purpose::Record => self.act_recorded(frame, action, mask, call)?,

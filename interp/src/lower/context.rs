@@ -16,7 +16,7 @@ pub enum Purpose {
 /// A step of lowering that only makes a program faster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
-    /// Folds constants and branches, reuses equal values, and forwards variables to their reads.
+    /// Folds constants and branches, reuses equal values, forwards variables to their reads, and finds constant tables.
     Simplify,
     RemoveDeadCode,
     /// Merges an operation into its only use.

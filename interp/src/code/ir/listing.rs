@@ -55,6 +55,7 @@ impl Names<'_> {
             &Kind::Set(var) => (format!("set {}", self.var(var)), Vec::new()),
             &Kind::GetIndexed(vars) => (format!("get {}", self.vars(vars)), Vec::new()),
             &Kind::SetIndexed(vars) => (format!("set {}", self.vars(vars)), Vec::new()),
+            Kind::LookUp(table) => (format!("look up {table:?}"), Vec::new()),
             Kind::Effect(effect, watch) => {
                 origins = watch.map_or(origins, |watch| (watch.carried_args + 1, watch.carried_results + 1));
                 (name_of(effect), Vec::new())

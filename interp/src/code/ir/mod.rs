@@ -15,6 +15,7 @@ mod operands;
 mod space;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::ops::Op;
 use super::site::{Site, SiteId};
@@ -32,7 +33,7 @@ pub struct Value(pub u32);
 pub struct Var(pub u32);
 
 /// Consecutive words of a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Vars {
     pub first: u32,
     pub len: u32,
@@ -60,6 +61,8 @@ pub enum Kind {
     GetIndexed(Vars),
     /// Writes the second operand to the word whose index is the first, if that is in range.
     SetIndexed(Vars),
+    /// The constant whose index is the operand; 0 if that is out of range.
+    LookUp(Arc<[u32]>),
     Effect(Effect, Option<Watch>),
     Label(Label),
     Jump(Label),

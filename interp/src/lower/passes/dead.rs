@@ -27,7 +27,7 @@ fn mark(body: &Body, checked: bool) -> (Vec<bool>, Vec<bool>) {
     for (position, inst) in body.insts.iter().enumerate() {
         inst.results.iter().for_each(|result| definitions[result.index()] = Some(position));
         let removable = match &inst.kind {
-            Kind::Pure(_) | Kind::Get(_) | Kind::GetIndexed(_) => true,
+            Kind::Pure(_) | Kind::Get(_) | Kind::GetIndexed(_) | Kind::LookUp(_) => true,
             Kind::Set(var) => !in_array[var.index()],
             Kind::Effect(effect, _) => effect.is_removable(checked),
             _ => false,

@@ -75,6 +75,9 @@ impl Emitter<'_> {
                 let array = registers.var(Var(vars.first));
                 self.push(Step::Scatter { array, len: vars.len, index: args[0], value: args[1] });
             }
+            Kind::LookUp(ref table) => {
+                self.push(Step::LookUp { table: table.clone(), index: args[0], result: results[0] })
+            }
             Kind::Effect(ref effect, watch) => self.act(effect, watch, args, results, inst.site),
             _ => unreachable!("labels and terminators stand only at the ends of a block"),
         }

@@ -1,8 +1,9 @@
 //! From translated instructions to a program.
 //!
-//! [`simplify`] and [`dead`] remove what glslang's loads, stores and calls leave behind. [`shadow`] adds the tracking of
-//! undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, with the
-//! help of [`fill`] if they run short, and [`emit`] writes the result down. No pass changes a bit of what a shader computes.
+//! [`simplify`], [`tables`] and [`dead`] remove what glslang's loads, stores and calls leave behind. [`shadow`] adds the
+//! tracking of undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, with the
+//! help of [`fill`] if they run short, and [`emit`] writes the result down. No pass changes a bit of what a shader
+//! computes.
 
 mod allocate;
 mod blocks;
@@ -12,6 +13,7 @@ mod fill;
 mod fuse;
 mod shadow;
 mod simplify;
+mod tables;
 mod vary;
 
 use spvray_job::{Handle, Shader};
@@ -49,6 +51,7 @@ fn optimise(body: &mut Body, lowering: &Lowering) {
     if lowering.runs(Pass::Simplify) {
         simplify::run(body);
         blocks::tidy(body);
+        tables::run(body);
     }
     if lowering.runs(Pass::RemoveDeadCode) {
         dead::remove(body, lowering.checks != Checks::Off);

@@ -58,6 +58,7 @@ fn suspect_vars(body: &Body, nans: bool) -> Vec<bool> {
                 }
                 Kind::Get(var) => vars[var.index()],
                 Kind::Pure(op) => inherited || *op == Op::Taint || nans && may_make_nan(*op),
+                Kind::LookUp(_) => inherited,
                 Kind::Effect(effect, _) => is_watched(effect),
                 _ => true,
             };
@@ -128,6 +129,7 @@ impl Shadow<'_> {
                 b.set_indexed(twins(vars), inst.args[0], self.of(inst.args[1]));
                 self.defined
             }
+            Kind::LookUp(_) => self.of(inst.args[0]),
             Kind::Effect(ref effect, _) if is_watched(effect) => return self.watch(inst),
             Kind::Branch(_) | Kind::Switch { .. } if self.of(inst.args[0]) != self.defined => {
                 self.watch(Inst { kind: Kind::Effect(Effect::Decide, None), ..inst.clone() });
