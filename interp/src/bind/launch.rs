@@ -1,7 +1,8 @@
 //! One dispatch, bound: what all its waves share. Making one checks that the shaders get what they need.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use spirv::ExecutionModel;
 use spvray_accel::ray_flags;
@@ -9,13 +10,14 @@ use spvray_job::{
     self as job, BufferRange, Descriptor, Dispatch, Group, GroupShaders, Handle, Job, Level, Pipeline, Resource,
     Shader, Stages, pipeline_flags,
 };
-use spvray_module::{DescriptorKind, Variable};
+use spvray_module::{DescriptorKind, ImageType, Variable};
 
 use super::cells::{Cells, Owner};
 use super::grid::Grid;
 use super::memory::Memory;
 use super::prepared::Prepared;
 use super::table::{Handles, RecordHandle, Records, TableKind};
+use super::texture::View;
 use crate::code::descriptor;
 use crate::code::ir::{Effect, Space};
 use crate::lower::support::stage_name;
@@ -42,6 +44,8 @@ pub struct Launch<'a> {
     pub grid: Grid,
     /// The descriptors of each slot, with their dynamic offsets applied.
     pub slots: Vec<Vec<Descriptor>>,
+    /// For each of those, its texels as the first shader to use it saw them.
+    views: Vec<Vec<OnceLock<Box<View>>>>,
     pub push_constants: Cells,
     /// By [`TableKind`].
     pub tables: [Option<Records<'a>>; 4],
@@ -92,6 +96,7 @@ impl<'a> Launch<'a> {
         };
         let no_start = (!has_start).then_some(Skipped::FirstRecord(first_record));
         let skipped = command.err().or(grid.as_ref().err().copied()).or(no_start);
+        let slots = slots(prepared, dispatch);
         let mut launch = Self {
             prepared,
             memory,
@@ -106,7 +111,8 @@ impl<'a> Launch<'a> {
             pipeline_flags,
             entry,
             grid: grid.ok().filter(|_| skipped.is_none()).unwrap_or_else(|| Grid::new([0; 3], None, None)),
-            slots: slots(prepared, dispatch),
+            views: slots.iter().map(|slot| vec![OnceLock::new(); slot.len()]).collect(),
+            slots,
             push_constants: Cells::new(&dispatch.push_constants.bytes),
             tables,
             writable: BTreeSet::new(),
@@ -204,6 +210,23 @@ impl<'a> Launch<'a> {
     pub fn descriptor(&self, word: u32) -> Option<&Descriptor> {
         let (slot, element) = descriptor::split(word);
         self.slots.get(slot)?.get(element)
+    }
+
+    /// `None` unless the descriptor that a word names has texels.
+    #[inline]
+    pub fn view(&self, word: u32, ty: &ImageType) -> Option<Cow<'_, View>> {
+        match self.descriptor(word)? {
+            Descriptor::Image { view, .. } => {
+                let make = || View::new(&self.prepared.job.images[view.image], view, ty.dim, ty.arrayed);
+                let (slot, element) = descriptor::split(word);
+                let first = self.views[slot][element].get_or_init(|| make().into());
+                Some(if first.is_for(ty.dim, ty.arrayed) { Cow::Borrowed(&**first) } else { Cow::Owned(make()) })
+            }
+            &Descriptor::TexelBuffer(range, format) => {
+                Some(Cow::Owned(View::of_buffer(format, range.size / format.texel_size())))
+            }
+            _ => None,
+        }
     }
 
     pub fn size_of(&self, owner: Owner) -> usize {

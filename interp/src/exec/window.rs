@@ -1,5 +1,6 @@
 //! From a pointer or a descriptor to the bytes that it may reach. Execution and recording both find them here.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use spvray_job::{Descriptor, Format};
@@ -16,14 +17,16 @@ use crate::code::ir::{PointerOperands, Space, TexelOperands};
 use crate::code::lanes::{Mask, Reg};
 use crate::code::site::Spot;
 
+type Block = [[u32; 4]; BLOCK_TEXELS];
+
 /// An image or a texel buffer, as one of a shader's types sees it.
 pub struct BoundImage<'a> {
-    pub view: View,
+    pub view: Cow<'a, View>,
     pub window: Window<'a>,
     pub format: Format,
     pub descriptor: &'a Descriptor,
     /// The block of a compressed image that was last decoded, with its number.
-    block: RefCell<Option<(usize, [[u32; 4]; BLOCK_TEXELS])>>,
+    block: RefCell<Option<Box<(usize, Block)>>>,
 }
 
 impl<'a> Wave<'a> {
@@ -58,14 +61,7 @@ impl<'a> Wave<'a> {
     /// `None` unless the descriptor that `word` names has texels.
     pub(super) fn bound_image(&self, word: u32, ty: &ImageType) -> Option<BoundImage<'a>> {
         let launch = self.launch;
-        let descriptor = launch.descriptor(word)?;
-        let view = match descriptor {
-            Descriptor::Image { view, .. } => {
-                View::new(&launch.prepared.job.images[view.image], view, ty.dim, ty.arrayed)
-            }
-            &Descriptor::TexelBuffer(range, format) => View::of_buffer(format, range.size / format.texel_size()),
-            _ => return None,
-        };
+        let (descriptor, view) = (launch.descriptor(word)?, launch.view(word, ty)?);
         let (window, block) = (launch.memory.window_of(descriptor)?, RefCell::new(None));
         Some(BoundImage { window, format: view.format(), view, descriptor, block })
     }
@@ -126,19 +122,30 @@ impl BoundImage<'_> {
         words
     }
 
+    fn any_texel(&self, index: usize) -> [u32; 4] {
+        match self.view.is_compressed() {
+            true => self.texel_of_block(index),
+            false => self.format.decode(self.bytes(index).as_flattened()),
+        }
+    }
+
     fn texel_of_block(&self, index: usize) -> [u32; 4] {
         let (number, mut block) = (index / BLOCK_TEXELS, self.block.borrow_mut());
-        block.take_if(|(known, _)| *known != number);
-        let decode = || (number, self.format.decode_block(self.bytes(index).as_flattened()));
+        block.take_if(|known| known.0 != number);
+        let decode = || Box::new((number, self.format.decode_block(self.bytes(index).as_flattened())));
         block.get_or_insert_with(decode).1[index % BLOCK_TEXELS]
     }
 }
 
 impl Texels for BoundImage<'_> {
+    #[inline(always)]
     fn texel(&self, index: usize) -> [u32; 4] {
-        match self.view.is_compressed() {
-            true => self.texel_of_block(index),
-            false => self.format.decode(self.bytes(index).as_flattened()),
+        let word = |number: usize| self.window.cells.read(self.window.start + 4 * number, 4);
+        match self.format {
+            Format::R8G8B8A8_UNORM => Format::R8G8B8A8_UNORM.decode(&word(index).to_le_bytes()),
+            Format::R8G8B8A8_SRGB => Format::R8G8B8A8_SRGB.decode(&word(index).to_le_bytes()),
+            Format::R32G32B32A32_SFLOAT => [0, 1, 2, 3].map(|channel| word(4 * index + channel)),
+            _ => self.any_texel(index),
         }
     }
 }

@@ -25,6 +25,7 @@ impl View {
             match filter {
                 _ if weight == 0.0 => {}
                 Filter::Nearest => sum.add(weight, site.nearest(level)),
+                Filter::Linear if site.is_plain() => site.bilinear(level, weight, &mut sum),
                 Filter::Linear => site.linear(level, weight, &mut sum),
             }
         }
@@ -139,8 +140,35 @@ impl<'a, T: Texels> Site<'a, T> {
         }
     }
 
-    /// "Wrapping Operation". What is left outside the level is a border texel, or lies on another face.
+    /// Whether every texel that a filter asks for is simply read from one layer of a 2D image.
     #[inline]
+    fn is_plain(&self) -> bool {
+        self.view.dim == Dim::Dim2D
+            && !self.view.is_compressed()
+            && self.sampler.compare.is_none()
+            && !self.sampler.address_modes[..2].contains(&AddressMode::ClampToBorder)
+    }
+
+    /// What [`Self::linear`] comes to for a plain site, to the bit.
+    #[inline(always)]
+    fn bilinear(&self, level: &Level, weight: f64, sum: &mut Sum) {
+        let taps = |axis: usize| {
+            let (at, fraction) = split(self.unnormalized(level, axis) - 0.5, self.lookup.weight_bits);
+            [(self.wrap(level, axis, at) as usize, 1.0 - fraction), (self.wrap(level, axis, at + 1) as usize, fraction)]
+        };
+        let (columns, rows, [width, height, depth]) = (taps(0), taps(1), level.extent.map(|side| side as usize));
+        let layer = level.start + self.layer as usize * depth * height * width;
+        for (j, beta) in rows {
+            for (i, alpha) in columns {
+                if alpha != 0.0 && beta != 0.0 {
+                    sum.add(weight * beta * alpha, self.texels.texel(layer + j * width + i));
+                }
+            }
+        }
+    }
+
+    /// "Wrapping Operation". What is left outside the level is a border texel, or lies on another face.
+    #[inline(always)]
     fn wrap(&self, level: &Level, axis: usize, at: i64) -> i64 {
         let side = i64::from(level.extent[axis]);
         let mirror = |at: i64| if at >= 0 { at } else { -1 - at };

@@ -25,7 +25,7 @@ pub struct View {
 pub(super) struct Level {
     pub extent: [u32; 3],
     /// The number of its first texel, or block, in the first layer of the view.
-    start: usize,
+    pub start: usize,
 }
 
 impl View {
@@ -51,6 +51,10 @@ impl View {
         let levels = vec![Level { extent: [texel_count.try_into().unwrap_or(u32::MAX), 1, 1], start: 0 }];
         let (swizzle, is_compressed) = (Swizzle::IDENTITY, false);
         Self { format, dim: Dim::DimBuffer, arrayed: false, layers: 1, levels, swizzle, is_compressed }
+    }
+
+    pub fn is_for(&self, dim: Dim, arrayed: bool) -> bool {
+        (self.dim, self.arrayed) == (dim, arrayed)
     }
 
     /// Whether its texels are numbered block by block, [`BLOCK_TEXELS`] to each.
