@@ -86,7 +86,7 @@ impl Layout {
             Numeric::Sfloat if bits == 32 => word,
             Numeric::Uscaled => to_fixed(value.clamp(0.0, max as f32), 1),
             Numeric::Sscaled => to_fixed(value.clamp(-((max / 2) as f32) - 1.0, (max / 2) as f32), 1),
-            Numeric::Srgb if channel != ALPHA => SRGB_STEPS.partition_point(|&step| step <= value.into()) as u32,
+            Numeric::Srgb if channel != ALPHA => to_srgb(value),
             Numeric::Unorm | Numeric::Srgb => to_fixed(value.clamp(0.0, 1.0), max),
             Numeric::Snorm => to_fixed(value.clamp(-1.0, 1.0), max / 2),
             Numeric::Sfloat => f16::from_f32(value).to_bits().into(),
@@ -101,6 +101,20 @@ static SRGB_VALUES: LazyLock<[f32; 256]> = LazyLock::new(|| array::from_fn(|code
 
 /// The linear value from which each sRGB code after 0 is the nearest.
 static SRGB_STEPS: LazyLock<[f64; 255]> = LazyLock::new(|| array::from_fn(|code| srgb_to_linear(code as f64 + 0.5)));
+
+/// The code at the start of each of 4,096 equal parts of the linear range. The codes are further apart than the parts.
+static SRGB_CODES: LazyLock<[u8; SRGB_PARTS + 1]> = LazyLock::new(|| {
+    array::from_fn(|part| SRGB_STEPS.partition_point(|&step| step <= part as f64 / SRGB_PARTS as f64) as u8)
+});
+const SRGB_PARTS: usize = 4096;
+
+/// The nearest code. NaN gives 0.
+#[inline(always)]
+fn to_srgb(linear: f32) -> u32 {
+    let code = SRGB_CODES[((linear * SRGB_PARTS as f32) as usize).min(SRGB_PARTS)];
+    let is_past_next = SRGB_STEPS.get(usize::from(code)).is_some_and(|&step| step <= linear.into());
+    u32::from(code) + u32::from(is_past_next)
+}
 
 fn srgb_to_linear(code: f64) -> f64 {
     let encoded = code / 255.0;

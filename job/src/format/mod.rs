@@ -206,7 +206,7 @@ impl Format {
 
     /// The texel at the start of `bytes`, as red, green, blue and alpha bits of [`Self::component`]. Depth is red, and
     /// missing channels are 0, 0, 0 and 1. `bytes` must hold a whole texel, of a format that is not compressed.
-    #[inline]
+    #[inline(always)]
     pub fn decode(self, bytes: &[u8]) -> [u32; 4] {
         // Where the layout is a constant, the compiler folds the general conversion down to a few instructions.
         match self {
@@ -214,20 +214,29 @@ impl Format {
             Self::R8G8B8A8_SRGB => const { Layout::of("R8G8B8A8_SRGB") }.decode(bytes),
             Self::R32G32B32_SFLOAT => const { Layout::of("R32G32B32_SFLOAT") }.decode(bytes),
             Self::R32G32B32A32_SFLOAT => const { Layout::of("R32G32B32A32_SFLOAT") }.decode(bytes),
-            _ => self.layout().decode(bytes),
+            _ => self.decode_any(bytes),
         }
+    }
+
+    fn decode_any(self, bytes: &[u8]) -> [u32; 4] {
+        self.layout().decode(bytes)
     }
 
     /// Writes a texel at the start of `bytes`, which must have room for it. Values round to nearest. An integer that
     /// does not fit, which Vulkan leaves undefined, saturates.
-    #[inline]
+    #[inline(always)]
     pub fn encode(self, texel: [u32; 4], bytes: &mut [u8]) {
         match self {
             Self::R8G8B8A8_UNORM => const { Layout::of("R8G8B8A8_UNORM") }.encode(texel, bytes),
+            Self::R8G8B8A8_SRGB => const { Layout::of("R8G8B8A8_SRGB") }.encode(texel, bytes),
             Self::B8G8R8A8_UNORM => const { Layout::of("B8G8R8A8_UNORM") }.encode(texel, bytes),
             Self::R32G32B32A32_SFLOAT => const { Layout::of("R32G32B32A32_SFLOAT") }.encode(texel, bytes),
-            _ => self.layout().encode(texel, bytes),
+            _ => self.encode_any(texel, bytes),
         }
+    }
+
+    fn encode_any(self, texel: [u32; 4], bytes: &mut [u8]) {
+        self.layout().encode(texel, bytes);
     }
 
     #[inline]

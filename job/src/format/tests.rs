@@ -79,3 +79,17 @@ fn every_decoded_value_encodes_to_itself() {
         }
     }
 }
+
+#[test]
+fn srgb_gives_the_nearest_code_on_both_sides_of_every_step() {
+    let linear = |code: f64| match code / 255.0 {
+        encoded @ ..=0.04045 => encoded / 12.92,
+        encoded => ((encoded + 0.055) / 1.055).powf(2.4),
+    };
+    let code = |value: f32| encoded_floats(Format::R8G8B8A8_SRGB, [value; 4])[0];
+    for below in 0..255 {
+        let step = linear(f64::from(below) + 0.5) as f32;
+        assert_eq!([code(step.next_down()), code(step.next_up())], [below, below + 1]);
+    }
+    assert_eq!([-1.0, f32::NEG_INFINITY, 1.0, 7.0, f32::INFINITY].map(code), [0, 0, 255, 255, 255]);
+}

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use spirv::Dim;
 use spvray_format::words::DIMENSIONS;
 use spvray_job::{Dimension, Format, Image};
@@ -16,20 +17,43 @@ use crate::{Error, Result, mips, read_bytes};
 const KEYS: [&str; 11] =
     ["size", "format", "dimension", "layers", "mip_levels", "file", "fill", "texels", "bytes", "sampler", "name"];
 
+/// How many pictures are decoded side by side, before their sizes are counted against the job's limit.
+const BATCH: usize = 8;
+
 impl<'a> Loader<'a> {
     pub(super) fn fill_images(&mut self) -> Result<()> {
-        for node in self.root.section("images")? {
-            let handle = self.scope.image(node.key, node)?;
-            self.job.images[handle] = self.image(node.with_keys(&KEYS)?)?;
+        for nodes in self.root.section("images")?.chunks(BATCH) {
+            // A key that is wrong is met again, in its turn.
+            let first_file =
+                |node: &Node| Some((node.get("file")?.one_or_more().first()?.path().ok()?, self.format(*node).ok()?));
+            let (files, limit) = (Vec::from_iter(nodes.iter().map(first_file)), self.limit());
+            let decoded: Vec<_> = match files.iter().flatten().count() {
+                0 | 1 => nodes.iter().map(|_| None).collect(),
+                _ => files.into_par_iter().map(|file| file.map(|(path, format)| read(&path, format, limit))).collect(),
+            };
+            for (&node, first) in nodes.iter().zip(decoded) {
+                let handle = self.scope.image(node.key, node)?;
+                self.job.images[handle] = self.image(node.with_keys(&KEYS)?, first)?;
+            }
         }
         Ok(())
     }
 
-    fn image(&mut self, node: Node) -> Result<Image> {
+    /// The shaders' types for an image, those of storage first.
+    fn declared(&self, node: Node) -> Vec<ImageType> {
         let mut declared: Vec<_> = self.uses.get(node.key).into_iter().flatten().filter_map(|it| it.image).collect();
         declared.sort_by_key(|it| !it.storage);
-        let format =
-            node.read("format", types::image_format)?.or(declared.iter().find_map(|it| Format::from_spirv(it.format)));
+        declared
+    }
+
+    fn format(&self, node: Node) -> Result<Option<Format>> {
+        let declared = || self.declared(node).iter().find_map(|it| Format::from_spirv(it.format));
+        Ok(node.read("format", types::image_format)?.or_else(declared))
+    }
+
+    /// `first` is its first file, if that has been decoded already.
+    fn image(&mut self, node: Node, first: Option<Result<Picture>>) -> Result<Image> {
+        let (declared, format) = (self.declared(node), self.format(node)?);
         if format.is_some_and(Format::is_compressed) {
             node.forbid(&["file", "fill", "texels"], "for a compressed image, which takes `bytes`")?;
         }
@@ -45,7 +69,7 @@ impl<'a> Loader<'a> {
         let mut image = match node.get("file") {
             Some(files) => {
                 node.forbid(&["size", "layers"], "for an image from files")?;
-                self.stack(files, format, dimension)?
+                self.stack(files, first, format, dimension)?
             }
             None => blank(node, format.unwrap_or_else(|| widest_format(declared)), dimension)?,
         };
@@ -86,10 +110,18 @@ impl<'a> Loader<'a> {
     }
 
     /// One file for each layer, face or slice.
-    fn stack(&self, files: Node, mut format: Option<Format>, dimension: Dimension) -> Result<Image> {
+    fn stack(
+        &self,
+        files: Node,
+        mut first: Option<Result<Picture>>,
+        mut format: Option<Format>,
+        dimension: Dimension,
+    ) -> Result<Image> {
         let (mut stack, count): (Option<Image>, _) = (None, files.one_or_more().len());
         for file in files.one_or_more() {
-            let layer = self.picture(&file.path()?, format).map_err(|error| file.blame(error))?.image;
+            let path = file.path()?;
+            let layer = first.take().unwrap_or_else(|| self.picture(&path, format));
+            let layer = layer.map_err(|error| file.blame(error))?.image;
             format = Some(layer.format);
             match &mut stack {
                 None if layer.bytes.len().saturating_mul(count) > self.limit() => {
@@ -110,7 +142,7 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn picture(&self, path: &Path, format: Option<Format>) -> Result<Picture> {
-        pictures::decode(&read_bytes(path, self.limit())?, format).map_err(|error| Error::in_file(path, error))
+        read(path, format, self.limit())
     }
 
     /// Encodes the channels of any number of texels, given as a shader would read them.
@@ -141,23 +173,33 @@ impl<'a> Loader<'a> {
         }
         let mesh = self.scope.mesh(name, at)?.1.mesh.clone();
         mesh.material_fault.clone().map_or(Ok(()), |fault| Err(at.blame(fault)))?;
-        let mut textures = Vec::new();
-        for (index, texture) in mesh.textures.iter().enumerate() {
-            let format = Some(if mesh.is_color(index) { Format::R8G8B8A8_SRGB } else { Format::R8G8B8A8_UNORM });
-            let picture = match &texture.source {
-                Source::File(path) => self.picture(path, format),
-                Source::Embedded(file) => pictures::decode(file, format),
+        let (mut textures, count) = (Vec::new(), mesh.textures.len());
+        for batch in (0..count).step_by(BATCH).map(|first| first..count.min(first + BATCH)) {
+            let (mesh, limit) = (&*mesh, self.limit());
+            let decode = |index: usize| {
+                let format = Some(if mesh.is_color(index) { Format::R8G8B8A8_SRGB } else { Format::R8G8B8A8_UNORM });
+                match &mesh.textures[index].source {
+                    Source::File(path) => read(path, format, limit),
+                    Source::Embedded(file) => pictures::decode(file, format),
+                }
             };
-            let image = picture.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?.image;
-            let mut image = Image { name: format!("{name}.texture{index}"), mip_levels: image.most_levels(), ..image };
-            self.spend_on_resource(at, image.level_offset(image.mip_levels))?;
-            mips::generate(&mut image);
-            let sampler = self.sampler_like(&texture.sampler);
-            textures.push((self.job.images.add(image), sampler));
+            for (index, picture) in batch.clone().zip(batch.into_par_iter().map(decode).collect::<Vec<_>>()) {
+                let image = picture.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?.image;
+                let mut image =
+                    Image { name: format!("{name}.texture{index}"), mip_levels: image.most_levels(), ..image };
+                self.spend_on_resource(at, image.level_offset(image.mip_levels))?;
+                mips::generate(&mut image);
+                let sampler = self.sampler_like(&mesh.textures[index].sampler);
+                textures.push((self.job.images.add(image), sampler));
+            }
         }
         self.textures.insert(name, textures.clone());
         Ok(textures)
     }
+}
+
+fn read(path: &Path, format: Option<Format>, limit: usize) -> Result<Picture> {
+    pictures::decode(&read_bytes(path, limit)?, format).map_err(|error| Error::in_file(path, error))
 }
 
 /// An image with no name and no bytes yet.
