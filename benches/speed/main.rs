@@ -23,7 +23,7 @@ struct Bench {
     /// Jobs, or folders of them [default: the project's workloads]
     paths: Vec<PathBuf>,
     /// The tables to print
-    #[arg(long, value_delimiter = ',', default_value = "lavapipe,costs,latency,scale")]
+    #[arg(long, value_delimiter = ',', default_value = "lavapipe,judging,costs,latency,scale")]
     only: Vec<Table>,
     /// How many runs each median is taken over
     #[arg(long, default_value = "5")]
@@ -37,8 +37,10 @@ struct Bench {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Table {
-    /// Dispatch speed against lavapipe, and the cost of judging its results
+    /// Dispatch speed against lavapipe
     Lavapipe,
+    /// The cost of judging lavapipe's results, which must agree
+    Judging,
     /// What threads gain, and what checks and `compare` cost
     Costs,
     /// A small job and `explain`, from start to end
@@ -63,6 +65,7 @@ impl Bench {
         };
         self.only.iter().try_for_each(|table| match table {
             Table::Lavapipe => self.against_lavapipe(&jobs),
+            Table::Judging => self.judging(&jobs),
             Table::Costs => self.costs(&jobs),
             Table::Latency => self.latency(&own),
             Table::Scale => self.scale(&own),
@@ -78,21 +81,33 @@ impl Bench {
     }
 
     fn against_lavapipe(&self, jobs: &[PathBuf]) -> Result {
-        println!("\n{:16}{:>10}{:>10}{:>8}{:>10}", "dispatch", "spvray", "lavapipe", "ratio", "judging");
+        println!("\n{:16}{:>10}{:>10}{:>8}", "dispatch", "spvray", "lavapipe", "ratio");
         for job in jobs {
             let checked = self.spvray("run", job, &UNCHECKED)?.has_expectations();
+            // Lavapipe's first run may include compiling, so it is not timed.
+            let folder = tempfile::tempdir()?;
+            let dump = &*folder.path().to_string_lossy();
+            self.spvray("run", job, &[&LAVAPIPE[..], &["--out", dump]].concat())?;
             let [ours, theirs, ratio] = medians(self.rounds.get(), || {
                 let (ours, theirs) = (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &LAVAPIPE)?);
                 Ok([ours, theirs, theirs / ours])
             })?;
+            let remark = if checked { "" } else { "  (the job has no expectations)" };
+            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{remark}", name(job));
+        }
+        Ok(())
+    }
+
+    fn judging(&self, jobs: &[PathBuf]) -> Result {
+        println!("\n{:16}{:>10}", "time", "judging");
+        for job in jobs {
             let folder = tempfile::tempdir()?;
             let dump = &*folder.path().to_string_lossy();
             self.spvray("run", job, &[&LAVAPIPE[..], &["--out", dump]].concat())?;
             let [judging] = medians(self.rounds.get().min(3), || {
                 Ok([self.spvray("compare", job, &["--against", dump])?.seconds / self.spvray("run", job, &[])?.seconds])
             })?;
-            let remark = if checked { "" } else { "  (the job has no expectations)" };
-            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{judging:9.1}×{remark}", name(job));
+            println!("{:16}{judging:9.1}×", name(job));
         }
         Ok(())
     }
@@ -146,6 +161,8 @@ fn jobs_under(path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(paths.into_iter().filter(|path| spvray_scenes::is_job(path)).collect())
 }
 
+/// A `job.toml` goes by the name of its folder.
 fn name(job: &Path) -> String {
-    job.file_stem().unwrap_or_default().to_string_lossy().into()
+    let named = job.parent().filter(|_| job.ends_with("job.toml")).unwrap_or(job);
+    named.file_stem().unwrap_or_default().to_string_lossy().into()
 }
