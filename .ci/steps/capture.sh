@@ -18,7 +18,8 @@ validation=$TOOLS/validation
 if [[ ! -d $validation/share/vulkan ]]; then
     micromamba create --yes --quiet --prefix "$validation" --channel conda-forge vulkan-validation-layers
 fi
-ln -sf "$validation/lib/libVkLayer_khronos_validation.so" "$TOOLS/loader/"
+# It needs a newer C++ library than the system's.
+export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$validation/lib
 export VK_LAYER_PATH=$validation/share/vulkan/explicit_layer.d VK_LAYER_VALIDATE_SYNC=1
 export VK_INSTANCE_LAYERS=VK_LAYER_SPVRAY_capture:VK_LAYER_KHRONOS_validation
 said=$(VK_LOADER_DEBUG=layer "$SPVRAY" check -- "$SPVRAY" run oracle/tests/scripts/rays.amber --device vulkan 2>&1)

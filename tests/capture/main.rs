@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use serde_json::Value;
+use spvray_module::Module;
 use spvray_oracle::vulkan::{Device, RunOptions};
 use spvray_scenes::{ShaderOptions, amber, compile_glsl, stage_of_path};
 use tempfile::TempDir;
@@ -45,7 +46,10 @@ fn shaders() -> &'static Path {
         fs::create_dir_all(&folder).unwrap();
         for (name, source) in host::SHADERS {
             let options = ShaderOptions { stage: stage_of_path(name.as_ref()), ..ShaderOptions::default() };
-            let module = compile_glsl(name, source, &options).unwrap_or_else(|error| panic!("{error}"));
+            let module = match name.ends_with(".spvasm") {
+                true => Module::from_text_for(name, source, (1, 5)).unwrap(),
+                false => compile_glsl(name, source, &options).unwrap_or_else(|error| panic!("{error}")),
+            };
             fs::write(folder.join(format!("{name}.spv")), bytemuck::cast_slice(module.words())).unwrap();
         }
         folder

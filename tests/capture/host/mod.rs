@@ -40,7 +40,7 @@ macro_rules! shaders {
 
 /// The name and source of each shader, to be compiled for Vulkan 1.2.
 pub const SHADERS: &[(&str, &str)] =
-    shaders!["grid.rgen", "images.rgen", "plain.rmiss", "array.rmiss", "surface.rchit", "query.comp", "deepen.comp"];
+    shaders!["grid.rgen", "images.rgen", "plain.rmiss", "array.rmiss", "surface.rchit", "query.comp", "deepen.spvasm"];
 
 /// Runs a case, with `NAME.spv` in `shader_folder` for each of [`SHADERS`].
 ///

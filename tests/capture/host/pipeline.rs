@@ -67,7 +67,7 @@ impl Pipeline {
     /// The pipeline that moves vertices. Its push constant is their address.
     pub fn deepening(gpu: &Gpu) -> Self {
         let layout = Layout::new(gpu, Stage::COMPUTE, &[], size_of::<vk::DeviceAddress>());
-        Self::compute(gpu, "deepen-pipeline", "deepen.comp", layout, Flags::empty())
+        Self::compute(gpu, "deepen-pipeline", "deepen.spvasm", layout, Flags::empty())
     }
 
     fn compute(gpu: &Gpu, name: &str, shader: &str, layout: Layout, flags: Flags) -> Self {

@@ -24,7 +24,7 @@ use super::structure::{Build, Structure};
 type Vertex = [f32; 3];
 
 const VERTICES: [Vertex; 6] = [[0., 0., 1.], [4., 0., 1.], [0., 4., 1.], [0., 4., 2.], [4., 4., 2.], [0., 8., 2.]];
-/// How far an update or `deepen.comp` moves the right mesh from the rays' origins.
+/// How far an update or `deepen.spvasm` moves the right mesh from the rays' origins.
 const DEEPER: u32 = 2;
 const INPUT: Usage = Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
 
