@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use spirv::Op;
 use spvray_job::{Descriptor, Dispatch, Handle, Inputs, Job, Level, Pipeline, Step, Structure};
 
 /// The structures that no step fills before their first use, or at all.
@@ -60,17 +59,16 @@ impl Reach {
     fn of(job: &Job, pipeline: Handle<Pipeline>) -> Self {
         let shaders: Vec<_> = job.pipelines[pipeline].shaders().into_iter().map(|it| &job.shaders[it]).collect();
         let variables = shaders.iter().flat_map(|it| it.module.interface(&it.entry).unwrap_or_default());
-        let mut instructions = shaders.iter().flat_map(|shader| shader.module.instructions());
         Self {
             slots: variables.filter(|it| it.used).filter_map(|it| it.slot.map(|it| (it.set, it.binding))).collect(),
-            by_address: instructions.any(|it| it.op == Op::ConvertUToAccelerationStructureKHR),
+            by_address: shaders.iter().any(|shader| shader.module.finds_structures_by_address()),
         }
     }
 
     fn top_levels(&self, job: &Job, dispatch: &Dispatch) -> Vec<Handle<Structure>> {
         let bindings = dispatch.bindings.iter().filter(|it| self.slots.contains(&(it.set, it.binding)));
         let descriptors = bindings.flat_map(|binding| &binding.descriptors);
-        let bound = descriptors.filter_map(|it| if let Descriptor::TopLevel(top) = *it { Some(top) } else { None });
+        let bound = descriptors.filter_map(Descriptor::top_level);
         bound.chain(with_addresses(job, Level::Top).filter(|_| self.by_address)).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use spvray_oracle::report::Report;
 use spvray_report::files::write_files;
 use spvray_report::judge::{Against, Comparer, DEFAULT_MAX_UNSTABLE};
 use spvray_report::{diagnostic, json};
@@ -47,9 +48,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
 
     let findings = report.findings();
     findings.iter().for_each(|finding| warn(diagnostic::finding(finding) + "\n"));
-    if findings.is_empty() && report.comparison.tally().elements() == 0 && flags.region.is_some() {
-        return Err(Error::new("no invocation in the region writes anything that could be compared"));
-    }
+    refuse_empty_region(&report, flags)?;
     let page = arguments.html.clone().map(|path| (path, report.page().into_bytes()));
     write_files(page.as_slice())?;
     if as_json {
@@ -59,6 +58,14 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         say(report.text());
     }
     Ok(Status::of(!findings.is_empty(), !report.comparison.passes()))
+}
+
+/// Lest a crop in which nothing was judged pass for agreement.
+pub fn refuse_empty_region(report: &Report, flags: &Flags) -> Result<()> {
+    if flags.region.is_some() && report.comparison.tally().elements() == 0 && report.findings().is_empty() {
+        return Err(Error::new("no invocation in the region writes anything that could be compared"));
+    }
+    Ok(())
 }
 
 pub fn share(text: &str) -> std::result::Result<f64, &'static str> {

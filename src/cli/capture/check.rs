@@ -22,7 +22,7 @@ use super::choice::Choice;
 use super::program::{self, Patience};
 use super::quoted;
 use super::story::{Capture, Ending, Kind, Refused};
-use crate::cli::compare::share;
+use crate::cli::compare::{refuse_empty_region, share};
 use crate::cli::flags::{Device, Flags};
 use crate::cli::output::{say, say_json, warn};
 use crate::cli::progress::Bar;
@@ -182,9 +182,7 @@ impl Checker<'_> {
         let comparer = Comparer::new(job.clone(), path, &self.options, flags.seed, *max_unstable)?;
         let bar = Bar::new(comparer.invocation_count());
         let mut report = comparer.run(Against::Folder(device), &|done| bar.advance(done))?;
-        if report.comparison.tally().elements() == 0 && flags.region.is_some() && report.findings().is_empty() {
-            return Err(Error::new("no invocation in the region writes anything that could be compared"));
-        }
+        refuse_empty_region(&report, flags)?;
         report.against = Some("the device".into());
         Ok(report)
     }
