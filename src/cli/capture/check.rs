@@ -198,12 +198,11 @@ fn cause(finding: &Finding) -> String {
 
 fn conclude(checked: &[Checked], refused: &[Refused], lack: Option<String>, ending: Ending, as_json: bool) -> Status {
     let findings = || checked.iter().flat_map(|it| &it.findings);
-    let has_failure = checked.iter().any(|it| it.disagrees || it.kind == Kind::Unfinished && !ending.stopped);
-    let is_unfinished = checked.iter().all(|it| it.kind != Kind::Dispatch);
+    let has_failure = checked.iter().any(|it| it.disagrees || it.kind == Kind::Unfinished);
     let is_whole = lack.is_none() && refused.is_empty() && checked.iter().all(|it| it.error.is_none());
     let status = match Status::of(findings().next().is_some(), has_failure) {
         Status::Fine if !is_whole => Status::BadInput,
-        Status::Fine => Status::of(false, ending.is_failure() || is_unfinished),
+        Status::Fine => Status::of(false, ending.is_failure()),
         status => status,
     };
     let next = next_command(checked);
