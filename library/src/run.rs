@@ -50,8 +50,12 @@ impl Run {
     pub(crate) fn new(run: spvray_report::run::Run, coverage: Coverage) -> Self {
         let (unexpected, failures) = (Vec::from_iter(run.unexpected().map(Finding::new)), run.failures());
         let passed = unexpected.is_empty() && failures.is_empty();
-        let dispatch =
-            |DispatchStats { pipeline, seconds, invocations, rays }| Dispatch { pipeline, invocations, rays, seconds };
+        let dispatch = |DispatchStats { pipeline, seconds, invocations, rays, .. }| Dispatch {
+            pipeline,
+            invocations,
+            rays,
+            seconds,
+        };
         let outcome = run.outcome;
         Self {
             error: (!passed).then(|| Error::of_run(unexpected, failures.clone())),

@@ -43,6 +43,7 @@ struct Dispatch<'a> {
     seconds: f64,
     invocations: u64,
     rays: u64,
+    live_share: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -118,11 +119,12 @@ impl<'a> Error<'a> {
 impl<'a> Run<'a> {
     pub fn new(run: &'a crate::run::Run) -> Self {
         let outcome = &run.outcome;
-        let dispatch = |&DispatchStats { ref pipeline, seconds, invocations, rays }: &'a _| Dispatch {
+        let dispatch = |&DispatchStats { ref pipeline, seconds, invocations, rays, live_share }: &'a _| Dispatch {
             pipeline,
             seconds,
             invocations,
             rays,
+            live_share,
         };
         let finding = |it| FindingOfRun { finding: Finding::new(it), expected: run.expected.contains(&it.kind) };
         let printed =

@@ -54,6 +54,7 @@ fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<(R
         seconds,
         invocations: machine.invocations_of(dispatch, size),
         rays: 0,
+        live_share: None,
     };
     let outcome = Outcome {
         build_seconds: 0.0,

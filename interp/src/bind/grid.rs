@@ -14,6 +14,12 @@ impl Invocations {
     pub fn id(&self, lane: usize) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.ids[axis][lane])
     }
+
+    /// The lane whose launch ID comes first. After regrouping, that need not be the lowest.
+    #[cold]
+    pub fn earliest(&self, lanes: Mask) -> Option<usize> {
+        lanes.min_by_key(|&lane| [2, 1, 0].map(|axis| self.ids[axis][lane]))
+    }
 }
 
 /// A task is a box of launch IDs: a tile of 64, or a workgroup whose invocations cooperate.

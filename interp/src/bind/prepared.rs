@@ -14,7 +14,7 @@ use crate::code::finding_kind::FindingKind;
 use crate::code::origin::Origins;
 use crate::code::program::{Action, Program};
 use crate::code::site::{At, Spot};
-use crate::lower::context::{Lowering, Purpose};
+use crate::lower::context::{Lowering, Pass, Purpose};
 use crate::lower::lower;
 
 pub struct Prepared {
@@ -32,12 +32,11 @@ pub struct Prepared {
 impl Prepared {
     /// Lowers the shaders that some dispatch uses.
     pub fn new(job: Arc<Job>, options: Options, purpose: Purpose) -> Result<Self> {
-        let used: BTreeSet<_> =
-            job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
-        let mut lowering = Lowering::new(purpose, options.checks, job.subgroup_size);
-        lowering.skipped_passes.clone_from(&options.skipped_passes);
-        let program = |shader| used.contains(&shader).then(|| lower(&job, shader, &mut lowering)).transpose();
-        let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
+        let (mut programs, mut lowering) = lower_used(&job, &options, purpose, None)?;
+        // The layout of its callers decides which lanes a callee runs with.
+        if programs.iter().flatten().any(|program| program.is_callee() && program.depends_on_company()) {
+            (programs, lowering) = lower_used(&job, &options, purpose, Some(Pass::DeferExits))?;
+        }
         let level = if options.simd { Level::new() } else { Level::baseline() };
         let Lowering { origins, slots, .. } = lowering;
         let cancellation = options.cancellation.clone();
@@ -69,4 +68,18 @@ impl Prepared {
     pub fn reports(&self, kind: FindingKind) -> bool {
         kind == FindingKind::StepBudget || kind.level() <= self.options.checks && !self.options.allow.contains(&kind)
     }
+}
+
+fn lower_used(
+    job: &Job,
+    options: &Options,
+    purpose: Purpose,
+    also_skipped: Option<Pass>,
+) -> Result<(Vec<Option<Program>>, Lowering)> {
+    let used: BTreeSet<_> = job.dispatches().flat_map(|dispatch| job.pipelines[dispatch.pipeline].shaders()).collect();
+    let mut lowering = Lowering::new(purpose, options.checks, job.subgroup_size);
+    lowering.skipped_passes.extend(options.skipped_passes.iter().copied().chain(also_skipped));
+    let program = |shader| used.contains(&shader).then(|| lower(job, shader, &mut lowering)).transpose();
+    let programs = job.shaders.handles().map(program).collect::<Result<_>>()?;
+    Ok((programs, lowering))
 }

@@ -49,6 +49,15 @@ impl Register {
         dispatch!(level, simd => self.lanes_where(simd, #[inline(always)] |own| own.simd_le(word)))
     }
 
+    /// The lanes that hold a multiple of `alignment`, which is a power of two.
+    pub fn lanes_aligned(&self, level: Level, alignment: u32) -> Mask {
+        dispatch!(level, simd => self.lanes_where(simd, #[inline(always)] |own| (own & (alignment - 1)).simd_eq(0)))
+    }
+
+    pub fn fill(&mut self, level: Level, word: u32) {
+        dispatch!(level, _simd => self.0.fill(word));
+    }
+
     pub fn lanes_nonzero(&self, level: Level) -> Mask {
         Mask::ALL - self.lanes_equal(level, 0)
     }
@@ -95,6 +104,18 @@ impl Register {
         for (index, chunk) in self.0.as_chunks_mut::<16>().0.iter_mut().enumerate() {
             let wanted = mask32x16::from_bitmask(simd, mask.0 >> (16 * index));
             new(16 * index, wanted, u32x16::load_array_ref(simd, chunk)).store_slice(chunk);
+        }
+    }
+
+    /// Writes the words of `mask` side by side. `to` must have room for a whole register, and may be written that far.
+    #[inline(always)]
+    pub fn pack<S: Simd>(&self, simd: S, mask: Mask, to: &mut [u32]) {
+        let mut count = 0;
+        for (index, chunk) in self.0.as_chunks::<16>().0.iter().enumerate() {
+            let bits = mask.0 >> (16 * index) & 0xFFFF;
+            let packed = simd.compress_u32x16(u32x16::load_array_ref(simd, chunk), mask32x16::from_bitmask(simd, bits));
+            packed.store_slice(&mut to[count..][..16]);
+            count += bits.count_ones() as usize;
         }
     }
 

@@ -6,7 +6,7 @@ use spirv::ExecutionModel;
 
 use super::declared::Declared;
 use super::ir::{Effect, Label};
-use super::lanes::Reg;
+use super::lanes::{LANES, Reg};
 use super::ops::LaneOp;
 use super::site::{Site, SiteId};
 
@@ -18,6 +18,19 @@ pub struct Program {
     pub constants: Vec<(Reg, u32)>,
     pub sites: Vec<Site>,
     pub signature: Signature,
+    /// In the order of the blocks.
+    pub stops: Vec<Stop>,
+}
+
+/// A place where the lanes of a thin wave may wait for others.
+pub struct Stop {
+    pub block: u32,
+    /// The step of the trace, if it is between a search and its shading. Otherwise it is at the start of the block.
+    pub trace: Option<usize>,
+    /// What a lane takes with it.
+    pub registers: Vec<Reg>,
+    /// The steps that a lane can expect to take before it next has the chance to wait.
+    pub work: u64,
 }
 
 /// What a shader's callers and the host need to know about it.
@@ -46,6 +59,7 @@ pub struct Block {
     pub cost: u64,
     /// The site of its terminator.
     pub site: SiteId,
+    pub stop: Option<usize>,
 }
 
 pub enum Step {
@@ -85,6 +99,7 @@ pub struct Action {
     pub results: Vec<Reg>,
     pub watched: Option<Watched>,
     pub site: SiteId,
+    pub stop: Option<usize>,
 }
 
 /// The registers that hold origins, in a checked program.
@@ -114,7 +129,54 @@ pub enum End {
     Exit,
 }
 
+impl Stop {
+    /// With fewer lanes than this, a wave loses more on its dead ones than it costs to move the live ones.
+    pub fn enough_lanes(&self) -> u32 {
+        enough_lanes(self.work, self.registers.len())
+    }
+
+    /// The same at a trace, for lanes that are about to run `callee`. They take their rays and payloads along.
+    pub fn enough_lanes_for(&self, callee: &Program) -> u32 {
+        const WORDS_OF_RAY: usize = 24;
+        let payload = callee.signature.data.as_deref().map_or(0, Declared::words);
+        enough_lanes(callee.blocks.iter().map(|block| block.cost).sum(), self.registers.len() + payload + WORDS_OF_RAY)
+    }
+}
+
+fn enough_lanes(work: u64, registers: usize) -> u32 {
+    // A register is packed, shifted and unpacked. Eight more stand for the launch ID and the bookkeeping.
+    let moving = 4 * (registers as u64 + 8);
+    (LANES as u64 * work.saturating_sub(moving) / work.max(1)).min(LANES as u64 * 3 / 4) as u32
+}
+
+impl Block {
+    /// With the number of each one's step.
+    pub fn actions(&self) -> impl Iterator<Item = (usize, &Action)> {
+        let steps = self.steps.iter().enumerate();
+        steps.filter_map(|(index, step)| if let Step::Act(action) = step { Some((index, &**action)) } else { None })
+    }
+}
+
+impl End {
+    pub fn targets(&self) -> Vec<u32> {
+        match self {
+            &Self::Jump(to) | &Self::Barrier(to) => vec![to],
+            Self::Branch { arms, .. } => arms.to_vec(),
+            Self::Switch { cases, default, .. } => cases.iter().map(|&(_, to)| to).chain([*default]).collect(),
+            Self::Exit => Vec::new(),
+        }
+    }
+}
+
 impl Action {
+    pub fn read(&self) -> impl Iterator<Item = Reg> {
+        self.args.iter().chain(self.arg_origins()).copied().chain(self.watched.as_ref().map(|it| it.consumed))
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = Reg> {
+        self.results.iter().chain(self.result_origins()).copied().chain(self.watched.as_ref().map(|it| it.made))
+    }
+
     pub fn arg_origins(&self) -> &[Reg] {
         self.watched.as_ref().map_or(&[], |watched| &watched.arg_origins)
     }
@@ -126,8 +188,18 @@ impl Action {
 
 impl Program {
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        let steps = self.blocks.iter().flat_map(|block| &block.steps);
-        steps.filter_map(|step| if let Step::Act(action) = step { Some(&**action) } else { None })
+        self.blocks.iter().flat_map(Block::actions).map(|(_, action)| action)
+    }
+
+    /// Whether what an invocation computes may depend on which others run beside it, or before it.
+    pub fn depends_on_company(&self) -> bool {
+        self.signature.cooperates || self.actions().any(|action| action.effect.depends_on_company())
+    }
+
+    /// Whether other shaders start it, and not a launch.
+    pub fn is_callee(&self) -> bool {
+        use ExecutionModel::{Fragment, GLCompute, RayGenerationKHR};
+        !matches!(self.signature.stage, RayGenerationKHR | GLCompute | Fragment)
     }
 
     /// The word in a register, if it is a constant.

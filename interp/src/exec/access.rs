@@ -32,13 +32,17 @@ impl<'a> Wave<'a> {
         while let Some(Reach { window, lanes, offsets }) = self.reach(frame, action, access, mask, &mut pending, call) {
             let Some(first) = lanes.first() else { continue };
             let uniform = lanes == mask && (mask - offsets.lanes_equal(self.level, offsets[first])).is_empty();
+            let aligned = uniform || (lanes - offsets.lanes_aligned(self.level, 4)).is_empty();
             for (field, &result) in access.fields.iter().zip(&action.results) {
                 let read = |lane: usize| {
                     window.cells.read(offsets[lane] as usize + field.offset as usize, field.size as usize)
                 };
                 let result = &mut frame[result];
                 if uniform {
-                    *result = Register::splat(read(first));
+                    result.fill(self.level, read(first));
+                } else if aligned && field.size == 4 && field.offset.is_multiple_of(4) {
+                    let words = &window.cells.words()[field.offset as usize / 4..];
+                    lanes.for_each(|lane| result[lane] = words[offsets[lane] as usize / 4].load(Relaxed));
                 } else {
                     lanes.for_each(|lane| result[lane] = read(lane));
                 }
@@ -258,7 +262,7 @@ impl<'a> Wave<'a> {
         *pending -= lanes;
         if self.checked {
             let alignment = access.alignment;
-            let misaligned = lanes.such_that(|lane| address(lane) & u64::from(alignment - 1) != 0);
+            let misaligned = lanes - frame[pointer.words()[0]].lanes_aligned(self.level, alignment);
             self.fault(spot, misaligned, |lane| MemoryFault::MisalignedAddress {
                 address: address(lane),
                 alignment,

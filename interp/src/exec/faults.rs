@@ -26,12 +26,14 @@ impl Wave<'_> {
     #[inline(always)]
     pub(super) fn remark<'f, F: Into<Fault<'f>>>(&mut self, spot: Spot, lanes: Mask, facts: impl FnOnce(usize) -> F) {
         let lanes = self.reporting(lanes - self.watch.muted);
-        if let Some(first) = lanes.first() {
+        if !lanes.is_empty()
+            && let Some(first) = self.invocations.earliest(lanes)
+        {
             self.sight(&facts(first).into(), spot, lanes);
         }
     }
 
-    /// Adds `lanes` to those that met a fault, which describes the first of them. Only the lowest lane is worded.
+    /// Adds `lanes` to those that met a fault, which describes the first of them. Only the earliest is worded.
     #[cold]
     fn sight(&mut self, fault: &Fault, spot: Spot, lanes: Mask) {
         let (prepared, kind) = (self.launch.prepared, fault.kind());
@@ -45,7 +47,7 @@ impl Wave<'_> {
         let key = Key::of(prepared, fault, prepared.at(spot));
         match self.watch.sightings.iter_mut().find(|(known, _)| (known.kind, known.key) == (kind, key)) {
             Some((known, seen)) => {
-                if seen.first() > lanes.first() {
+                if self.invocations.earliest(*seen | lanes).is_some_and(|first| !seen.has(first)) {
                     *known = sighting();
                 }
                 *seen |= lanes;

@@ -1,5 +1,6 @@
 //! Image instructions. `window` finds the bytes, and `texture` does the addressing and filtering.
 
+use fearless_simd::dispatch;
 use spvray_job::{Descriptor, Format, Sampler};
 use spvray_module::ImageType;
 
@@ -35,10 +36,18 @@ impl<'a> Wave<'a> {
                 ImageOp::Write => self.write_texels(frame, action, bound, lanes),
                 ImageOp::TexelOffset => self.texel_offsets(frame, action, bound, lanes),
                 ImageOp::Sample { gradients, compare, min_lod } => {
-                    let sample =
-                        |_: &Frame, _, sampler: &Sampler, lookup: &Lookup| bound.view.sample(bound, sampler, lookup);
                     let given = Given { gradients, compare, min_lod };
-                    self.look_up(frame, action, given, bound.format, lanes, sample, |it| bound.view.swizzled(it));
+                    self.look_up(
+                        frame,
+                        action,
+                        given,
+                        bound.format,
+                        lanes,
+                        #[inline(always)]
+                        |_, _, sampler, lookup| bound.view.sample(bound, sampler, lookup),
+                        #[inline(always)]
+                        |it| bound.view.swizzled(it),
+                    );
                 }
                 ImageOp::Gather { compare } => self.gather_texels(frame, action, compare, bound, lanes),
             }
@@ -176,15 +185,17 @@ impl<'a> Wave<'a> {
             if given.compare != sampler.compare.is_some() {
                 self.fault(spot, lanes, |_| ImageFault::DepthComparison);
             }
-            for lane in lanes {
-                let lookup = given.lookup(frame, &operands, lane);
-                let filter = |lookup: &Lookup| filter(frame, lane, sampler, lookup);
-                let texel = if self.is_replaying() {
-                    self.sample_varied(lane, format, lookup, filter)
-                } else {
-                    filter(&lookup)
-                };
-                frame.put(&action.results, lane, &finish(texel));
+            if self.is_replaying() {
+                for lane in lanes {
+                    let filter = |lookup: &Lookup| filter(frame, lane, sampler, lookup);
+                    let texel = self.sample_varied(lane, format, given.lookup(frame, &operands, lane), filter);
+                    frame.put(&action.results, lane, &finish(texel));
+                }
+            } else {
+                dispatch!(self.level, _simd => for lane in lanes {
+                    let texel = filter(frame, lane, sampler, &given.lookup(frame, &operands, lane));
+                    frame.put(&action.results, lane, &finish(texel));
+                });
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A [`Wave`] is 64 invocations. Each shader that it enters gets a [`Frame`] of registers, in which the earliest block
 //! with waiting lanes runs next. Pure operations run in all lanes; effects, in the files beside this one, touch only
-//! the live ones.
+//! the live ones. When few are left alive, [`pool`] lets them wait for others.
 
 mod access;
 mod built_in;
@@ -10,12 +10,15 @@ mod faults;
 mod frame;
 mod image;
 mod interface;
+mod pool;
 mod query;
 mod query_state;
+mod queue;
 mod ray_state;
 mod rays;
 pub mod record;
 mod report;
+mod sightings;
 mod subgroup;
 mod table;
 mod trace;
@@ -29,7 +32,8 @@ use fearless_simd::Level;
 use spvray_job::{Handle, Shader};
 
 use self::frame::Frame;
-pub use self::report::Report;
+use self::pool::Pool;
+pub use self::report::{Report, Work};
 use self::trace::Traversal;
 use self::transfer::PassedData;
 use self::watch::Watch;
@@ -42,7 +46,7 @@ use crate::code::finding_kind::Checks;
 use crate::code::ir::Effect;
 use crate::code::lanes::{Mask, Register};
 use crate::code::ops;
-use crate::code::program::{Action, Block, End, Step};
+use crate::code::program::{Action, End, Step};
 use crate::code::site::Spot;
 use crate::lower::context::Purpose;
 
@@ -72,6 +76,7 @@ pub struct Wave<'a> {
     spare_frames: Vec<Vec<Frame<'a>>>,
     spare_traversals: Vec<Box<Traversal<'a>>>,
     spare_data: Vec<PassedData>,
+    pool: Pool<'a>,
     watch: Watch,
     report: Report,
     recorder: record::Recorder<'a>,
@@ -107,6 +112,7 @@ impl<'a> Wave<'a> {
             spare_frames: launch.prepared.job.shaders.iter().map(|_| Vec::new()).collect(),
             spare_traversals: Vec::new(),
             spare_data: Vec::new(),
+            pool: Pool::default(),
             watch: Watch::default(),
             report: Report::default(),
             recorder: Default::default(),
@@ -135,31 +141,50 @@ impl<'a> Wave<'a> {
         self.spare_frames[frame.shader.index()].push(frame);
     }
 
-    /// Runs until every lane has left the shader or waits at a barrier.
+    /// Runs until every lane has left the shader, or waits at a barrier or in the pool.
     fn resume(&mut self, frame: &mut Frame<'a>, call: &mut Call<'_, 'a>) -> OrHalt {
         while let Some((index, mask)) = frame.next_block() {
-            let block = &frame.program.blocks[index as usize];
-            let mask = self.block(frame, block, mask, call)?;
-            match &block.end {
-                &End::Jump(to) => frame.wait(to, mask),
-                &End::Branch { condition, arms } => {
-                    let taken = mask & frame[condition].lanes_nonzero(self.level);
-                    frame.wait(arms[1], mask - taken);
-                    frame.wait(arms[0], taken);
-                }
-                End::Switch { selector, cases, default } => {
-                    for (word, lanes) in frame[*selector].clone().groups(self.level, mask) {
-                        let case = cases.binary_search_by_key(&word, |&(case, _)| case);
-                        frame.wait(case.map_or(*default, |case| cases[case].1), lanes);
-                    }
-                }
-                &End::Barrier(to) => frame.park(to, mask),
-                End::Exit => {}
+            let stop = frame.program.blocks[index as usize].stop;
+            if !stop.is_some_and(|stop| self.waits_at_block(frame, stop, mask)) {
+                self.run_block(frame, index, 0, mask, call)?;
             }
-            self.steps += block.cost;
-            if self.steps > self.checkpoint {
-                self.pass_checkpoint(frame, index, mask)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a block from its step `first`, and sends its lanes on.
+    fn run_block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        index: u32,
+        first: usize,
+        mask: Mask,
+        call: &mut Call<'_, 'a>,
+    ) -> OrHalt {
+        let block = &frame.program.blocks[index as usize];
+        // Lanes that have waited in the middle of a block paid for all of it when they entered.
+        let cost = if first == 0 { block.cost } else { 0 };
+        self.report.work.add_steps(cost, mask);
+        let mask = self.run_steps(frame, &block.steps[first..], mask, call)?;
+        match &block.end {
+            &End::Jump(to) => frame.wait(to, mask),
+            &End::Branch { condition, arms } => {
+                let taken = mask & frame[condition].lanes_nonzero(self.level);
+                frame.wait(arms[1], mask - taken);
+                frame.wait(arms[0], taken);
             }
+            End::Switch { selector, cases, default } => {
+                for (word, lanes) in frame[*selector].clone().groups(self.level, mask) {
+                    let case = cases.binary_search_by_key(&word, |&(case, _)| case);
+                    frame.wait(case.map_or(*default, |case| cases[case].1), lanes);
+                }
+            }
+            &End::Barrier(to) => frame.park(to, mask),
+            End::Exit => {}
+        }
+        self.steps += cost;
+        if self.steps > self.checkpoint {
+            self.pass_checkpoint(frame, index, mask)?;
         }
         Ok(())
     }
@@ -180,16 +205,16 @@ impl<'a> Wave<'a> {
         Ok(())
     }
 
-    /// Runs a block's steps, and returns the lanes that reach its end.
+    /// Returns the lanes that come through the last step.
     #[inline(always)]
-    fn block(
+    fn run_steps(
         &mut self,
         frame: &mut Frame<'a>,
-        block: &'a Block,
+        steps: &'a [Step],
         mut mask: Mask,
         call: &mut Call<'_, 'a>,
     ) -> OrHalt<Mask> {
-        for step in &block.steps {
+        for step in steps {
             match *step {
                 Step::Compute { ref ops, masked } => {
                     let live = frame.refresh_live(masked, mask);
@@ -244,7 +269,7 @@ impl<'a> Wave<'a> {
             Effect::Print(template) => self.print(frame, action, template, mask),
             Effect::Receive(channel) => self.receive(frame, action, *channel, mask, call),
             Effect::Send(channel) => self.send(frame, action, *channel, mask, call),
-            Effect::Trace { payload, nv } => self.trace(frame, action, payload.as_deref(), *nv, mask, call)?,
+            Effect::Trace { payload, nv } => return self.trace(frame, action, payload.as_deref(), *nv, mask, call),
             Effect::Call(data) => self.call(frame, action, data.as_deref(), mask, call)?,
             Effect::Report => return self.report_hit(frame, action, mask, call),
             Effect::Ignore => call.traversal.iter_mut().for_each(|traversal| traversal.ignored |= mask),

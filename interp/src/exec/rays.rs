@@ -64,7 +64,7 @@ impl<'a> Wave<'a> {
         if self.is_replaying() {
             self.plan_rays(rays, mask);
         }
-        self.report.rays += u64::from(mask.len());
+        self.report.work.rays += u64::from(mask.len());
         self.steps += RAY_COST * u64::from(mask.len());
     }
 

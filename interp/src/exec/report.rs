@@ -7,7 +7,7 @@ use crate::check::Sighting;
 use crate::check::fault::Manner;
 use crate::check::race::{Accesses, Touch};
 use crate::code::finding_kind::{Checks, FindingKind};
-use crate::code::lanes::Mask;
+use crate::code::lanes::{LANES, Mask};
 use crate::code::print::{Printed, Template};
 use crate::code::program::Action;
 use crate::code::site::Spot;
@@ -19,8 +19,7 @@ const MAX_TOUCHES: usize = 1 << 19;
 
 #[derive(Default)]
 pub struct Report {
-    pub invocations: u64,
-    pub rays: u64,
+    pub work: Work,
     pub halted: bool,
     /// Each with the launch IDs that met it.
     pub sightings: Vec<(Sighting, Vec<[u32; 3]>)>,
@@ -31,6 +30,33 @@ pub struct Report {
     /// The first epoch in which one of the workgroup may have synchronised with another workgroup.
     pub synchronised_in: Option<u32>,
     pub reached: Reached,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Work {
+    pub invocations: u64,
+    pub rays: u64,
+    /// The steps in shaders' own code, and their sum over the lanes that were live.
+    steps: u64,
+    live_steps: u64,
+}
+
+impl Work {
+    pub fn add(&mut self, other: Self) {
+        self.invocations += other.invocations;
+        self.rays += other.rays;
+        self.steps += other.steps;
+        self.live_steps += other.live_steps;
+    }
+
+    pub fn add_steps(&mut self, steps: u64, live: Mask) {
+        self.steps += steps;
+        self.live_steps += steps * u64::from(live.len());
+    }
+
+    pub fn live_share(&self) -> Option<f64> {
+        (self.steps > 0).then(|| self.live_steps as f64 / self.steps as f64 / LANES as f64)
+    }
 }
 
 impl Report {
@@ -108,8 +134,8 @@ impl Wave<'_> {
         let mut own = std::mem::take(&mut self.report);
         let ids = |lanes: Mask| lanes.map(|lane| self.invocations.id(lane)).collect();
         report.sightings.extend(self.watch.sightings.drain(..).map(|(sighting, lanes)| (sighting, ids(lanes))));
-        report.invocations += u64::from(self.invocations.live.len());
-        report.rays += own.rays;
+        own.work.invocations = self.invocations.live.len().into();
+        report.work.add(own.work);
         report.printed.append(&mut own.printed);
         report.accesses.append(&mut own.accesses);
         // A barrier passes on to the whole workgroup what one of its invocations has acquired.

@@ -12,10 +12,10 @@ use super::rays::RayUse;
 use super::table::{Invoked, Wanted};
 use super::transfer::PassedData;
 use super::{Call, OrHalt, Wave};
-use crate::bind::table::Terms;
+use crate::bind::table::{TableKind, Terms};
 use crate::check::fault::{LimitFault, RayFault};
 use crate::code::declared::Declared;
-use crate::code::ir::{ReportOperands, TraceOperands};
+use crate::code::ir::{Effect, ReportOperands, TraceOperands};
 use crate::code::lanes::{LANES, Mask, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
@@ -48,9 +48,21 @@ pub struct Traversal<'a> {
 /// What intersection shaders gave with their hits.
 pub struct Reported {
     pub attributes: PassedData,
-    kinds: Register,
+    pub kinds: Register,
     pub shaders: [Option<Handle<Shader>>; LANES],
 }
+
+/// A shader that is to run for some lanes, and the records that they chose it by.
+#[derive(Clone, Copy)]
+pub struct Shading<'r> {
+    pub shader: Handle<Shader>,
+    pub lanes: Mask,
+    pub table: TableKind,
+    pub records: &'r Register,
+}
+
+/// The caller's frame and its stop, if lanes may wait before they are shaded.
+type MayWait<'f, 'a> = Option<(&'f Frame<'a>, usize)>;
 
 impl Default for Reported {
     fn default() -> Self {
@@ -92,6 +104,7 @@ impl Traversal<'_> {
 }
 
 impl<'a> Wave<'a> {
+    /// Returns the lanes that come back, and do not wait in the pool.
     pub(super) fn trace(
         &mut self,
         frame: &mut Frame,
@@ -100,12 +113,13 @@ impl<'a> Wave<'a> {
         nv: bool,
         mask: Mask,
         outer: &Call<'_, 'a>,
-    ) -> OrHalt {
+    ) -> OrHalt<Mask> {
         let (spot, depth, allowed) = (frame.spot(action.site), outer.depth + 1, self.launch.max_recursion_depth);
         if depth > allowed {
             self.fault(spot, mask, |_| LimitFault::Recursion { depth, allowed });
         }
         let (operands, sent) = TraceOperands::split(&action.args);
+        let mut waiting = Mask::NONE;
         self.nested(frame, action, sent, mask, |wave, frame, data| {
             if wave.checked && depth > MAX_DEPTH.max(allowed) {
                 return Ok(());
@@ -124,27 +138,58 @@ impl<'a> Wave<'a> {
                 table: outer.table,
                 records: outer.records,
             };
-            wave.traverse(mask, &mut call)?;
+            wave.search(mask, &mut call)?;
+            waiting = wave.shade(mask, action.stop.map(|stop| (frame, stop)), &mut call)?;
             wave.spare_traversals.push(traversal);
             Ok(())
-        })
+        })?;
+        Ok(mask - waiting)
     }
 
-    fn traverse(&mut self, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt {
+    /// Does the rest of a trace, for lanes that have waited for their shader.
+    pub(super) fn finish_trace(
+        &mut self,
+        frame: &mut Frame,
+        action: &'a Action,
+        shading: Shading,
+        mut traversal: Box<Traversal<'a>>,
+        mut data: PassedData,
+        outer: &Call<'_, 'a>,
+    ) -> OrHalt {
+        let (spot, Shading { shader, lanes, table, records }) = (frame.spot(action.site), shading);
+        if let Effect::Trace { payload, .. } = &action.effect {
+            traversal.origin = Some((spot, payload.as_deref()));
+        }
+        let (depth, workgroup) = (outer.depth + 1, outer.workgroup);
+        let mut call = Call { traversal: Some(&mut traversal), data: &mut data, table, records, depth, workgroup };
+        self.start(shader, lanes, spot, &mut call)?;
+        self.spare_traversals.push(traversal);
+        self.hand_back(data, frame, action);
+        if let Some(watched) = &action.watched {
+            self.after(frame, watched, Mask::NONE);
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, mask: Mask, call: &mut Call<'_, 'a>) -> OrHalt {
         let mut searching = mask;
         loop {
             searching = self.advance(&mut call.rays().rays, searching);
             if searching.is_empty() {
-                break;
+                return Ok(());
             }
             if self.is_recorded(searching) {
                 self.record_candidate(&call.rays().rays);
             }
             let triangles = call.rays().triangles(searching);
-            self.run_stage(Invoked::AnyHit, triangles, None, call)?;
+            self.run_stage(Invoked::AnyHit, triangles, None, None, call)?;
             call.rays().confirm(triangles);
-            self.run_stage(Invoked::Intersection, searching - triangles, None, call)?;
+            self.run_stage(Invoked::Intersection, searching - triangles, None, None, call)?;
         }
+    }
+
+    /// Runs the closest-hit and miss shaders. Returns the lanes that wait for theirs instead.
+    fn shade(&mut self, mask: Mask, stop: MayWait, call: &mut Call<'_, 'a>) -> OrHalt<Mask> {
         let traversal = call.rays();
         if self.is_recorded(mask) {
             self.record_closest(&traversal.rays);
@@ -153,14 +198,22 @@ impl<'a> Wave<'a> {
         let Rays { cursors, hits, .. } = &mut traversal.rays;
         let hit = mask.such_that(|lane| cursors[lane].committed().map(|&closest| hits[lane] = closest).is_some());
         let shaded = hit.such_that(|lane| traversal.flags[lane] & SKIP_CLOSEST_HIT == 0);
-        self.run_stage(Invoked::ClosestHit, shaded, None, call)?;
-        self.run_stage(Invoked::Miss, mask - hit, None, call)
+        let waiting = self.run_stage(Invoked::ClosestHit, shaded, None, stop, call)?;
+        Ok(waiting | self.run_stage(Invoked::Miss, mask - hit, None, stop, call)?)
     }
 
-    /// Runs one stage's shaders for the lanes of `mask`, from the trace or else from the report at `from`.
-    fn run_stage(&mut self, stage: Invoked, mask: Mask, from: Option<Spot>, call: &mut Call<'_, 'a>) -> OrHalt {
+    /// Runs one stage's shaders for the lanes of `mask`, from the trace or else from the report at `from`. Returns the
+    /// lanes that wait for theirs instead.
+    fn run_stage(
+        &mut self,
+        stage: Invoked,
+        mask: Mask,
+        from: Option<Spot>,
+        stop: MayWait,
+        call: &mut Call<'_, 'a>,
+    ) -> OrHalt<Mask> {
         let traversal = call.rays();
-        let Some((spot, payload)) = traversal.origin.filter(|_| !mask.is_empty()) else { return Ok(()) };
+        let Some((spot, payload)) = traversal.origin.filter(|_| !mask.is_empty()) else { return Ok(Mask::NONE) };
         let mut records = Register::ZERO;
         let mut wanted = Wanted { stage, triangles: Mask::NONE };
         if stage == Invoked::Miss {
@@ -171,9 +224,17 @@ impl<'a> Wave<'a> {
         }
         let terms = |lane| (stage != Invoked::Miss).then(|| traversal.record_terms(lane));
         let chosen = self.choose(wanted, &mut records, mask, spot, terms);
+        let mut waiting = Mask::NONE;
         for (shader, lanes) in chosen {
             if stage != Invoked::Intersection {
                 self.compare_data(payload, spot, shader, lanes);
+            }
+            let shading = Shading { shader, lanes, table: stage.table(), records: &records };
+            if let (Some((frame, stop)), Some(traversal)) = (stop, &call.traversal)
+                && self.waits_for_shader(frame, stop, shading, traversal, call.data)
+            {
+                waiting |= lanes;
+                continue;
             }
             let traversal = call.traversal.as_deref_mut();
             let mut inner = Call {
@@ -186,7 +247,7 @@ impl<'a> Wave<'a> {
             };
             self.start(shader, lanes, from.unwrap_or(spot), &mut inner)?;
         }
-        Ok(())
+        Ok(waiting)
     }
 
     /// Returns the lanes whose intersection shader goes on: it stops where its report has ended the ray.
@@ -211,7 +272,7 @@ impl<'a> Wave<'a> {
         }
         reported.attributes.store_from(self.level, frame, attributes, action.arg_origins(), in_range);
         let translucent = in_range.such_that(|lane| !rays.hits[lane].opaque);
-        self.run_stage(Invoked::AnyHit, translucent, Some(spot), call)?;
+        self.run_stage(Invoked::AnyHit, translucent, Some(spot), None, call)?;
 
         let (accepted, closest) = call.rays().confirm(in_range);
         let Traversal { rays, reported, committed, .. } = call.rays();

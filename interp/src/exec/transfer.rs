@@ -88,11 +88,16 @@ impl<'a> Wave<'a> {
             let depth = self.stack.len();
             self.fault(frame.spot(action.site), mask, |_| LimitFault::Nesting { depth });
         }
+        self.hand_back(data, frame, action);
+        Ok(())
+    }
+
+    /// Gives the caller what has become of its data.
+    pub(super) fn hand_back(&mut self, mut data: PassedData, frame: &mut Frame, action: &Action) {
         data.load_into(frame, action);
         data.values.clear();
         data.origins.clear();
         self.spare_data.push(data);
-        Ok(())
     }
 
     /// Starts a shader for the trace, call or report at `spot`.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 use spvray_job::{Descriptor, Format};
 use spvray_module::ImageType;
@@ -9,7 +10,7 @@ use spvray_module::ImageType;
 use super::frame::Frame;
 use super::{Call, Wave};
 use crate::bind::cells::{Owner, Window};
-use crate::bind::texture::{BLOCK_TEXELS, Texels, View};
+use crate::bind::texture::{BLOCK_TEXELS, Texels, View, widen};
 use crate::check::fault::MemoryFault;
 use crate::code::descriptor;
 use crate::code::finding_kind::Checks;
@@ -19,12 +20,19 @@ use crate::code::site::Spot;
 
 type Block = [[u32; 4]; BLOCK_TEXELS];
 
+/// What each byte stands for in a UNORM channel, and in an sRGB one.
+static BYTE_VALUES: LazyLock<[[f64; 256]; 2]> = LazyLock::new(|| {
+    let values = |format: Format| std::array::from_fn(|byte| widen(format.decode(&[byte as u8; 4]))[0]);
+    [Format::R8G8B8A8_UNORM, Format::R8G8B8A8_SRGB].map(values)
+});
+
 /// An image or a texel buffer, as one of a shader's types sees it.
 pub struct BoundImage<'a> {
     pub view: Cow<'a, View>,
     pub window: Window<'a>,
     pub format: Format,
     pub descriptor: &'a Descriptor,
+    byte_values: &'static [[f64; 256]; 2],
     /// The block of a compressed image that was last decoded, with its number.
     block: RefCell<Option<Box<(usize, Block)>>>,
 }
@@ -63,7 +71,7 @@ impl<'a> Wave<'a> {
         let launch = self.launch;
         let (descriptor, view) = (launch.descriptor(word)?, launch.view(word, ty)?);
         let (window, block) = (launch.memory.window_of(descriptor)?, RefCell::new(None));
-        Some(BoundImage { window, format: view.format(), view, descriptor, block })
+        Some(BoundImage { window, format: view.format(), view, descriptor, byte_values: &BYTE_VALUES, block })
     }
 
     /// Reports what is wrong with the descriptor that `lanes` have, out of the `running` ones.
@@ -144,8 +152,22 @@ impl Texels for BoundImage<'_> {
         match self.format {
             Format::R8G8B8A8_UNORM => Format::R8G8B8A8_UNORM.decode(&word(index).to_le_bytes()),
             Format::R8G8B8A8_SRGB => Format::R8G8B8A8_SRGB.decode(&word(index).to_le_bytes()),
-            Format::R32G32B32A32_SFLOAT => [0, 1, 2, 3].map(|channel| word(4 * index + channel)),
+            Format::R32G32B32A32_SFLOAT => {
+                [word(4 * index), word(4 * index + 1), word(4 * index + 2), word(4 * index + 3)]
+            }
             _ => self.any_texel(index),
         }
+    }
+
+    #[inline(always)]
+    fn wide_texel(&self, index: usize) -> [f64; 4] {
+        let [unorm, srgb] = self.byte_values;
+        let colour = match self.format {
+            Format::R8G8B8A8_UNORM => unorm,
+            Format::R8G8B8A8_SRGB => srgb,
+            _ => return widen(self.texel(index)),
+        };
+        let [r, g, b, a] = self.window.cells.read(self.window.start + 4 * index, 4).to_le_bytes();
+        [colour[usize::from(r)], colour[usize::from(g)], colour[usize::from(b)], unorm[usize::from(a)]]
     }
 }

@@ -1,5 +1,6 @@
-//! Runs one task after another on a thread: a single wave, or all the waves of a workgroup.
+//! Runs one task after another on a thread: a single wave, all the waves of a workgroup, or a pool of tiles.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::transfer::PassedData;
@@ -22,6 +23,20 @@ pub struct Workgroup {
     pub origins: Cells,
 }
 
+impl Workgroup {
+    /// What the shader that a launch starts in is given.
+    fn call<'c, 'a>(&'c self, data: &'c mut PassedData) -> Call<'c, 'a> {
+        Call {
+            workgroup: self,
+            traversal: None,
+            data,
+            table: TableKind::RayGeneration,
+            records: &Register::ZERO,
+            depth: 0,
+        }
+    }
+}
+
 impl<'a> Worker<'a> {
     pub fn new(launch: &'a Launch<'a>) -> Self {
         let zeros = vec![0; launch.size_of(Owner::Workgroup)];
@@ -32,6 +47,11 @@ impl<'a> Worker<'a> {
     pub fn run(&mut self, task: usize) -> Report {
         let grid = &self.launch.grid;
         self.run_waves(|index| grid.wave(task, index))
+    }
+
+    /// Runs tasks of one wave each, and regroups their invocations.
+    pub fn run_pool(&mut self, tasks: Range<usize>) -> Report {
+        self.waves[0].run_pool(tasks, &mut self.workgroup.call(&mut PassedData::default()))
     }
 
     /// Runs the invocations that `invocations` gives for each wave's index, as one task.
@@ -56,15 +76,8 @@ impl<'a> Worker<'a> {
     fn take_turns(&mut self) -> OrHalt {
         let mut frames: Vec<_> =
             self.waves.iter_mut().map(|wave| wave.enter(self.launch.entry, wave.invocations.live)).collect();
-        let (data, records) = (&mut PassedData::default(), &Register::ZERO);
-        let mut call = Call {
-            workgroup: &self.workgroup,
-            traversal: None,
-            data,
-            table: TableKind::RayGeneration,
-            records,
-            depth: 0,
-        };
+        let data = &mut PassedData::default();
+        let mut call = self.workgroup.call(data);
         let mut waiting = true;
         while std::mem::take(&mut waiting) {
             for (wave, frame) in self.waves.iter_mut().zip(&mut frames) {

@@ -129,7 +129,7 @@ impl Machine {
             launch_size,
             dispatch: number,
             pipeline: job.pipelines[dispatch.pipeline].name.clone(),
-            companions: report.invocations - 1,
+            companions: report.work.invocations - 1,
             run: teller.run(&mut Vec::new(), None).expect("a tape starts with a shader"),
             findings: teller.findings,
             earlier_findings,

@@ -19,17 +19,31 @@ pub enum Pass {
     /// Folds constants and branches, reuses equal values, forwards variables to their reads, and finds constant tables.
     Simplify,
     RemoveDeadCode,
+    /// Runs the ways out of a loop after it, once for all lanes.
+    DeferExits,
+    /// Computes before a loop what does not change in it.
+    Hoist,
     /// Merges an operation into its only use.
     Fuse,
     /// Leaves the result of a read in its variable's register.
     ReadInPlace,
     /// Gives a register to one value after another.
     ReuseRegisters,
+    /// Lets thin waves wait for each other, and go on as one.
+    Regroup,
 }
 
 impl Pass {
-    pub const ALL: [Self; 5] =
-        [Self::Simplify, Self::RemoveDeadCode, Self::Fuse, Self::ReadInPlace, Self::ReuseRegisters];
+    pub const ALL: [Self; 8] = [
+        Self::Simplify,
+        Self::RemoveDeadCode,
+        Self::DeferExits,
+        Self::Hoist,
+        Self::Fuse,
+        Self::ReadInPlace,
+        Self::ReuseRegisters,
+        Self::Regroup,
+    ];
 }
 
 /// What all the programs of a job share.

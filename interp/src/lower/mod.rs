@@ -25,6 +25,9 @@ pub fn lower(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Resu
         plain.skipped_passes.clone_from(&lowering.skipped_passes);
         copy_costs(&lower_alone(job, handle, plain)?, &mut program);
     }
+    if lowering.purpose == Purpose::Run && lowering.runs(Pass::Regroup) {
+        passes::stops::find(&mut program);
+    }
     Ok(program)
 }
 

@@ -37,4 +37,6 @@ pub struct DispatchStats {
     pub invocations: u64,
     /// Traces and ray queries.
     pub rays: u64,
+    /// Of the lanes that were computed, the share whose results were wanted. `None` if spvray computed none.
+    pub live_share: Option<f64>,
 }

@@ -4,28 +4,35 @@ use std::array;
 
 use spirv::Dim;
 use spvray_job::{AddressMode, BorderColor, CompareOp, Filter, Sampler};
-use spvray_module::Scalar;
 
 use super::cube::Face;
 use super::lod::Selection;
 use super::view::Level;
-use super::{Lookup, Texels, View, split};
+use super::{Lookup, Sum, Texels, View, split, widen};
 
 impl View {
     /// The filtered texel. A comparison's result is its first component. Integers cannot be blended, so they are
     /// read from the nearest texel of the nearest level.
+    #[inline(always)]
     pub fn sample(&self, texels: &impl Texels, sampler: &Sampler, lookup: &Lookup) -> [u32; 4] {
+        match self.sample_plainly(texels, sampler, lookup) {
+            Some(texel) => texel,
+            None => self.sample_in_general(texels, sampler, lookup),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn sample_in_general(&self, texels: &impl Texels, sampler: &Sampler, lookup: &Lookup) -> [u32; 4] {
         let Some(site) = Site::new(self, texels, sampler, lookup) else { return [0; 4] };
         let Selection { filter, level, blend } = self.select_levels(sampler, lookup);
-        if !self.holds_floats() || (filter == Filter::Nearest && blend == 0.0) {
+        if !self.holds_floats || (filter == Filter::Nearest && blend == 0.0) {
             return site.nearest(&self.levels[level + usize::from(blend > 0.5)]);
         }
         let mut sum = Sum::default();
         for (level, weight) in self.levels[level..].iter().zip([1.0 - blend, blend]) {
             match filter {
                 _ if weight == 0.0 => {}
-                Filter::Nearest => sum.add(weight, site.nearest(level)),
-                Filter::Linear if site.is_plain() => site.bilinear(level, weight, &mut sum),
+                Filter::Nearest => sum.add(weight, widen(site.nearest(level))),
                 Filter::Linear => site.linear(level, weight, &mut sum),
             }
         }
@@ -51,11 +58,6 @@ impl View {
             let texel = site.texel(level, array::from_fn(|axis| site.wrap(level, axis, position[axis])));
             self.swizzle.get(component as usize).map_or(0, |&swizzle| self.component(swizzle, texel))
         })
-    }
-
-    #[inline]
-    fn holds_floats(&self) -> bool {
-        self.format.component() == Scalar::Float(32)
     }
 }
 
@@ -134,34 +136,7 @@ impl<'a, T: Texels> Site<'a, T> {
         for (k, gamma) in slices {
             for (j, beta) in rows.clone() {
                 for (i, alpha) in columns.clone() {
-                    sum.add(weight * gamma * beta * alpha, self.texel(level, [i, j, k]));
-                }
-            }
-        }
-    }
-
-    /// Whether every texel that a filter asks for is simply read from one layer of a 2D image.
-    #[inline]
-    fn is_plain(&self) -> bool {
-        self.view.dim == Dim::Dim2D
-            && !self.view.is_compressed()
-            && self.sampler.compare.is_none()
-            && !self.sampler.address_modes[..2].contains(&AddressMode::ClampToBorder)
-    }
-
-    /// What [`Self::linear`] comes to for a plain site, to the bit.
-    #[inline(always)]
-    fn bilinear(&self, level: &Level, weight: f64, sum: &mut Sum) {
-        let taps = |axis: usize| {
-            let (at, fraction) = split(self.unnormalized(level, axis) - 0.5, self.lookup.weight_bits);
-            [(self.wrap(level, axis, at) as usize, 1.0 - fraction), (self.wrap(level, axis, at + 1) as usize, fraction)]
-        };
-        let (columns, rows, [width, height, depth]) = (taps(0), taps(1), level.extent.map(|side| side as usize));
-        let layer = level.start + self.layer as usize * depth * height * width;
-        for (j, beta) in rows {
-            for (i, alpha) in columns {
-                if alpha != 0.0 && beta != 0.0 {
-                    sum.add(weight * beta * alpha, self.texels.texel(layer + j * width + i));
+                    sum.add(weight * gamma * beta * alpha, widen(self.texel(level, [i, j, k])));
                 }
             }
         }
@@ -214,19 +189,19 @@ impl<'a, T: Texels> Site<'a, T> {
         if i == near_i || j == near_j {
             return read([i, j]);
         }
-        if !self.view.holds_floats() {
+        if !self.view.holds_floats {
             return read([near_i, near_j]);
         }
         let mut sum = Sum::default();
         for position in [[near_i, near_j], [i, near_j], [near_i, j]] {
-            sum.add(1.0 / 3.0, read(position));
+            sum.add(1.0 / 3.0, widen(read(position)));
         }
         sum.texel()
     }
 
     /// The border colour replaces only the channels that the format has.
     fn border(&self) -> [u32; 4] {
-        let one = if self.view.holds_floats() { 1f32.to_bits() } else { 1 };
+        let one = if self.view.holds_floats { 1f32.to_bits() } else { 1 };
         let colour = match self.sampler.border_color {
             BorderColor::TransparentBlack => [0; 4],
             BorderColor::OpaqueBlack => [0, 0, 0, one],
@@ -246,21 +221,5 @@ fn compare(op: CompareOp, reference: f32, depth: f32) -> bool {
         CompareOp::NotEqual => reference != depth,
         CompareOp::GreaterOrEqual => reference >= depth,
         CompareOp::Always => true,
-    }
-}
-
-/// A weighted sum of float texels, in double precision so that equal texels blend to their own value.
-#[derive(Default)]
-struct Sum([f64; 4]);
-
-impl Sum {
-    #[inline]
-    fn add(&mut self, weight: f64, texel: [u32; 4]) {
-        self.0 = array::from_fn(|channel| self.0[channel] + weight * f64::from(f32::from_bits(texel[channel])));
-    }
-
-    #[inline]
-    fn texel(&self) -> [u32; 4] {
-        self.0.map(|sum| if sum.is_nan() { f32::NAN } else { sum as f32 }.to_bits())
     }
 }

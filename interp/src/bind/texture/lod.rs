@@ -16,9 +16,9 @@ pub struct Selection {
 
 impl View {
     /// The view must have a level.
-    #[inline]
+    #[inline(always)]
     pub(super) fn select_levels(&self, sampler: &Sampler, lookup: &Lookup) -> Selection {
-        if sampler.unnormalized_coordinates {
+        if sampler.unnormalized_coordinates || self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
             return Selection { filter: sampler.mag_filter, level: 0, blend: 0.0 };
         }
         let base = match lookup.lod {

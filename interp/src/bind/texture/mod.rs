@@ -2,11 +2,12 @@
 //!
 //! A [`View`] knows where texels are and [`Texels`] what they hold. A sample goes through the chapter's steps: [`cube`]
 //! selects a face, [`lod`] the levels and the filter, and [`filter`] the texels and their weights. Scale factors are
-//! exact, and there is no anisotropy.
+//! exact, and there is no anisotropy. [`plain`] is a short cut for the usual case.
 
 mod cube;
 mod filter;
 mod lod;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -16,6 +17,11 @@ pub use view::{BLOCK_TEXELS, View};
 pub trait Texels {
     /// Texel number `index` of the whole image, decoded, in the order of [`spvray_job::Image`].
     fn texel(&self, index: usize) -> [u32; 4];
+
+    /// The same for a texel of floats, ready to be blended.
+    fn wide_texel(&self, index: usize) -> [f64; 4] {
+        widen(self.texel(index))
+    }
 }
 
 /// The operands of a sampling instruction, with any projection divided out.
@@ -57,4 +63,27 @@ fn split(value: f64, bits: Option<u32>) -> (i64, f64) {
     let Some(steps) = bits.map(|bits| 1u64 << bits.min(32)) else { return (floor, fraction) };
     let step = (fraction * steps as f64 + 0.5) as u64;
     if step == steps { (floor + 1, 0.0) } else { (floor, step as f64 / steps as f64) }
+}
+
+#[inline(always)]
+pub fn widen(texel: [u32; 4]) -> [f64; 4] {
+    let wide = |channel: usize| f64::from(f32::from_bits(texel[channel]));
+    [wide(0), wide(1), wide(2), wide(3)]
+}
+
+/// A weighted sum of float texels, in double precision so that equal texels blend to their own value.
+#[derive(Default)]
+struct Sum([f64; 4]);
+
+impl Sum {
+    #[inline(always)]
+    fn add(&mut self, weight: f64, texel: [f64; 4]) {
+        (0..4).for_each(|channel| self.0[channel] += weight * texel[channel]);
+    }
+
+    #[inline(always)]
+    fn texel(&self) -> [u32; 4] {
+        let narrow = |sum: f64| if sum.is_nan() { f32::NAN } else { sum as f32 }.to_bits();
+        [narrow(self.0[0]), narrow(self.0[1]), narrow(self.0[2]), narrow(self.0[3])]
+    }
 }

@@ -18,6 +18,7 @@ pub struct View {
     /// From the base level on.
     pub(super) levels: Vec<Level>,
     pub(super) swizzle: [Swizzle; 4],
+    pub(super) holds_floats: bool,
     is_compressed: bool,
 }
 
@@ -43,6 +44,7 @@ impl View {
             layers: if arrayed { view.layers } else { view.layers.min(if dim == Dim::DimCube { 6 } else { 1 }) },
             levels: (view.base_level..view.base_level + view.levels).map(level).collect(),
             swizzle: view.swizzle,
+            holds_floats: view.format.component() == Scalar::Float(32),
             is_compressed: view.format.is_compressed(),
         }
     }
@@ -50,7 +52,8 @@ impl View {
     pub fn of_buffer(format: Format, texel_count: usize) -> Self {
         let levels = vec![Level { extent: [texel_count.try_into().unwrap_or(u32::MAX), 1, 1], start: 0 }];
         let (swizzle, is_compressed) = (Swizzle::IDENTITY, false);
-        Self { format, dim: Dim::DimBuffer, arrayed: false, layers: 1, levels, swizzle, is_compressed }
+        let holds_floats = format.component() == Scalar::Float(32);
+        Self { format, dim: Dim::DimBuffer, arrayed: false, layers: 1, levels, swizzle, holds_floats, is_compressed }
     }
 
     pub fn is_for(&self, dim: Dim, arrayed: bool) -> bool {
@@ -73,7 +76,7 @@ impl View {
         match swizzle.channel() {
             Some(channel) => texel[channel],
             None if swizzle == Swizzle::Zero => 0,
-            None if self.format.component() == Scalar::Float(32) => 1f32.to_bits(),
+            None if self.holds_floats => 1f32.to_bits(),
             None => 1,
         }
     }

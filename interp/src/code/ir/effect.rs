@@ -250,6 +250,16 @@ impl Effect {
         }
     }
 
+    /// Whether its results tell which lanes run together, or in what order.
+    pub fn depends_on_company(&self) -> bool {
+        match self {
+            Self::Atomic(..) | Self::Ballot | Self::Shuffle | Self::Reduce { .. } => true,
+            Self::BuiltIn(input) => *input == Input::SubgroupLane,
+            Self::Load(access) => access.space == Space::Workgroup,
+            _ => false,
+        }
+    }
+
     /// How many of the last operands, and of the last results, it only moves. An undefined value may pass that way.
     pub fn carried<T: Copy>(&self, args: &[T], results: usize) -> (usize, usize) {
         match self {

@@ -199,6 +199,13 @@ impl Body {
         arrays
     }
 
+    /// For each value, how many operands it is.
+    pub fn uses(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.values.count()];
+        self.insts.iter().flat_map(|inst| &inst.args).for_each(|arg| uses[arg.index()] += 1);
+        uses
+    }
+
     /// For each variable, whether it is part of one of the [`Self::arrays`].
     pub fn in_array(&self) -> Vec<bool> {
         let mut in_array = vec![false; self.var_count as usize];

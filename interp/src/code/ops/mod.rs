@@ -20,10 +20,18 @@ pub struct LaneOp {
     pub op: Op,
     pub results: [Reg; 2],
     pub args: [Reg; MAX_ARGS],
+    /// Whether its result, which is then one word, is written only to the lanes in [`LIVE`].
+    pub masked: bool,
 }
 
 /// The register that holds the running lanes, as [`Register::set_to_mask`] gives them.
 pub const LIVE: Reg = Reg(0);
+
+impl LaneOp {
+    pub fn reads_live(&self) -> bool {
+        self.masked || matches!(self.op, Op::Sin | Op::Cos | Op::Tan)
+    }
+}
 
 /// Runs `ops` in all lanes. If `live` is given, [`LIVE`] is set to it first.
 pub fn run(level: Level, registers: &mut [Register], ops: &[LaneOp], live: Option<Mask>) {
@@ -55,19 +63,29 @@ fn run_baseline(registers: &mut [Register], ops: &[LaneOp]) {
 fn run_inlined(registers: &mut [Register], ops: &[LaneOp]) {
     for step in ops {
         let op = match step.op {
-            Op::Sin if !any_far(&registers[step.args[0]]) => Op::SinNear,
-            Op::Cos if !any_far(&registers[step.args[0]]) => Op::CosNear,
-            Op::Tan if !any_far(&registers[step.args[0]]) => Op::TanNear,
+            Op::Sin if !any_far(registers, step) => Op::SinNear,
+            Op::Cos if !any_far(registers, step) => Op::CosNear,
+            Op::Tan if !any_far(registers, step) => Op::TanNear,
             op => op,
         };
         op.apply(registers, step);
     }
 }
 
-/// Whether some lane holds an angle that needs the slow, exact argument reduction.
+/// Whether some live lane holds an angle that needs the slow, exact argument reduction.
 #[inline(always)]
-fn any_far(angles: &Register) -> bool {
-    angles.0.iter().fold(false, |far, &angle| far | (f32::from_bits(angle).abs() > math::NEAR))
+fn any_far(registers: &[Register], step: &LaneOp) -> bool {
+    let angles = registers[step.args[0]].0.iter().zip(&registers[LIVE].0).map(|(angle, live)| angle & live);
+    angles.fold(false, |far, angle| far | (f32::from_bits(angle).abs() > math::NEAR))
+}
+
+#[inline(always)]
+fn store(registers: &mut [Register], step: &LaneOp, mut result: Register) {
+    if step.masked {
+        let (live, old) = (&registers[LIVE], &registers[step.results[0]]);
+        (0..LANES).for_each(|lane| result[lane] = old[lane] ^ (result[lane] ^ old[lane]) & live[lane]);
+    }
+    registers[step.results[0]] = result;
 }
 
 /// A type that lives in one or two words.
@@ -194,7 +212,7 @@ macro_rules! operations {
                             $(let $arg = <$ty>::from_words($arg[0][lane], $arg[1][lane]);)*
                             $meaning
                         });
-                        registers[step.results[0]] = low;
+                        super::store(registers, step, low);
                         if <$result>::WORDS == 2 {
                             registers[step.results[1]] = high;
                         }
@@ -210,6 +228,14 @@ use operations;
 #[cfg(test)]
 mod tests {
     use super::Op;
+
+    #[test]
+    fn conversions_to_integers_agree_with_the_language() {
+        for word in (0..1 << 16).flat_map(|high: u32| [0, 1, 0xFFFF].map(|low| high << 16 | low)) {
+            let float = f32::from_bits(word);
+            assert_eq!([Op::FToU, Op::FToS].map(|op| op.eval(&[word])[0]), [float as u32, float as i32 as u32]);
+        }
+    }
 
     #[test]
     fn division_agrees_with_the_processor() {

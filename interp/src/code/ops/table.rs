@@ -27,6 +27,14 @@ fn quotient<T: Into<f64>>(a: T, b: T) -> u32 {
     ((a.into() / b.into()).trunc() + (3u64 << 51) as f64).to_bits() as u32
 }
 
+/// What `as` gives for an integer type of this range, in a way that vectorises.
+#[inline(always)]
+fn saturated(a: f32, least: f64, most: f64) -> u32 {
+    let whole = f64::from(if a.is_nan() { 0.0 } else { a.trunc() });
+    let whole = if whole > least { whole } else { least };
+    ((if whole < most { whole } else { most }) + (3u64 << 51) as f64).to_bits() as u32
+}
+
 operations! {
     // Moves.
     hot Copy(a: u32) -> u32 = a;
@@ -173,8 +181,8 @@ operations! {
     // Conversions. Those to integers saturate.
     hot UToF(a: u32) -> f32 = a as f32;
     hot SToF(a: i32) -> f32 = a as f32;
-    hot FToU(a: f32) -> u32 = a as u32;
-    hot FToS(a: f32) -> i32 = a as i32;
+    hot FToU(a: f32) -> u32 = saturated(a, 0.0, u32::MAX.into());
+    hot FToS(a: f32) -> u32 = saturated(a, i32::MIN.into(), i32::MAX.into());
     cold U64ToF(a: u64) -> f32 = a as f32;
     cold S64ToF(a: i64) -> f32 = a as f32;
     cold U64ToF64(a: u64) -> f64 = a as f64;

@@ -23,12 +23,13 @@ pub fn program(body: Body, signature: Signature, lowering: &Lowering) -> Option<
         fitted => fitted,
     };
     let registers = registers?;
+    let uses = body.uses();
     let block = |range: &std::ops::Range<usize>| {
-        let mut emitter = Emitter { graph: &graph, registers: &registers, steps: Vec::new(), cost: 8 };
+        let mut emitter = Emitter { graph: &graph, registers: &registers, uses: &uses, steps: Vec::new(), cost: 8 };
         let last = &body.insts[range.end - 1];
         body.insts[range.start + 1..range.end - 1].iter().for_each(|inst| emitter.inst(inst));
         let Kind::Label(label) = body.insts[range.start].kind else { unreachable!("a block starts with a label") };
-        Block { label, end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site }
+        Block { label, end: emitter.end(last), steps: emitter.steps, cost: emitter.cost, site: last.site, stop: None }
     };
     let blocks = graph.blocks.iter().map(block).collect();
     Some(Program {
@@ -37,12 +38,14 @@ pub fn program(body: Body, signature: Signature, lowering: &Lowering) -> Option<
         constants: registers.constants,
         sites: body.sites,
         signature,
+        stops: Vec::new(),
     })
 }
 
 struct Emitter<'a> {
     graph: &'a BlockGraph,
     registers: &'a Allocation,
+    uses: &'a [u32],
     steps: Vec<Step>,
     cost: u64,
 }
@@ -66,7 +69,7 @@ impl Emitter<'_> {
             Kind::Fill(word) => self.steps.push(Step::Fill { word, result: results[0] }),
             Kind::Get(var) if registers.var(var) == registers.value(inst.results[0]) => return,
             Kind::Get(var) => self.compute(Op::Copy, &results, &[registers.var(var)]),
-            Kind::Set(var) => self.move_masked(registers.var(var), args[0]),
+            Kind::Set(var) => self.move_masked(registers.var(var), args[0], self.uses[inst.args[0].index()] == 1),
             Kind::GetIndexed(vars) => {
                 let array = registers.var(Var(vars.first));
                 self.push(Step::Gather { array, len: vars.len, index: args[0], result: results[0] });
@@ -82,7 +85,7 @@ impl Emitter<'_> {
             _ => unreachable!("labels and terminators stand only at the ends of a block"),
         }
         for (index, value) in masked.into_iter().enumerate() {
-            self.move_masked(registers.value(value), Allocation::scratch(index));
+            self.move_masked(registers.value(value), Allocation::scratch(index), true);
         }
     }
 
@@ -95,7 +98,7 @@ impl Emitter<'_> {
                 (arg_origins.remove(watch.carried_args), result_origins.remove(watch.carried_results));
             Watched { arg_origins, result_origins, consumed, made }
         });
-        self.push(Step::Act(Box::new(Action { effect: effect.clone(), args, results, watched, site })));
+        self.push(Step::Act(Box::new(Action { effect: effect.clone(), args, results, watched, site, stop: None })));
     }
 
     fn push(&mut self, step: Step) {
@@ -103,20 +106,30 @@ impl Emitter<'_> {
         self.steps.push(step);
     }
 
-    fn move_masked(&mut self, to: Reg, from: Reg) {
-        self.compute(Op::Select, &[to], &[LIVE, from, to]);
+    /// If that is the `only_use` of what is in `from`, the operation that computed it may write it to `to` instead.
+    fn move_masked(&mut self, to: Reg, from: Reg, only_use: bool) {
+        if only_use
+            && let Some(Step::Compute { ops, masked }) = self.steps.last_mut()
+            && let Some(source) = redirectable(ops, from, to)
+        {
+            (source.results, source.masked, *masked) = ([to; 2], true, true);
+        } else {
+            self.push_op(LaneOp { masked: true, ..lane_op(Op::Copy, &[to], &[from]) });
+        }
     }
 
     fn compute(&mut self, op: Op, results: &[Reg], args: &[Reg]) {
-        let mut step = LaneOp { op, results: [results[0], results[results.len() - 1]], args: [LIVE; MAX_ARGS] };
-        step.args[..args.len()].copy_from_slice(args);
+        self.push_op(lane_op(op, results, args));
+    }
+
+    fn push_op(&mut self, op: LaneOp) {
         self.cost += 1;
         match self.steps.last_mut() {
             Some(Step::Compute { ops, masked }) => {
-                ops.push(step);
-                *masked |= args[0] == LIVE;
+                ops.push(op);
+                *masked |= op.reads_live();
             }
-            _ => self.steps.push(Step::Compute { ops: vec![step], masked: args[0] == LIVE }),
+            _ => self.steps.push(Step::Compute { ops: vec![op], masked: op.reads_live() }),
         }
     }
 
@@ -136,4 +149,18 @@ impl Emitter<'_> {
             _ => unreachable!("a block ends with a terminator"),
         }
     }
+}
+
+fn lane_op(op: Op, results: &[Reg], args: &[Reg]) -> LaneOp {
+    let mut all = [LIVE; MAX_ARGS];
+    all[..args.len()].copy_from_slice(args);
+    LaneOp { op, results: [results[0], results[results.len() - 1]], args: all, masked: false }
+}
+
+/// The operation that last wrote `from`, if it is near, and nothing since has touched either register.
+fn redirectable(ops: &mut [LaneOp], from: Reg, to: Reg) -> Option<&mut LaneOp> {
+    const NEAR: usize = 48;
+    let touches = |op: &LaneOp| [from, to].iter().any(|reg| op.args.contains(reg) || op.results.contains(reg));
+    let last = ops.iter_mut().rev().take(NEAR).find(|op| touches(op))?;
+    (last.results == [from; 2] && !last.masked).then_some(last)
 }

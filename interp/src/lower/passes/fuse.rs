@@ -4,8 +4,8 @@ use crate::code::ir::{Body, Kind, Value};
 use crate::code::ops::Op::{self, *};
 
 pub fn run(body: &mut Body) {
-    let mut uses = vec![0u32; body.values.count()];
-    body.insts.iter().flat_map(|inst| &inst.args).for_each(|arg| uses[arg.index()] += 1);
+    multiply_by_exact_reciprocals(body);
+    let uses = body.uses();
     let mut definitions = vec![0; body.values.count()];
     let mut kept = vec![true; body.insts.len()];
     let mut block_start = 0;
@@ -47,6 +47,16 @@ pub fn run(body: &mut Body) {
     }
     let mut kept = kept.into_iter();
     body.insts.retain(|_| kept.next() == Some(true));
+}
+
+/// To divide by a power of two is to multiply by another, which is quicker and merges with more.
+fn multiply_by_exact_reciprocals(body: &mut Body) {
+    for inst in body.insts.iter_mut().filter(|inst| matches!(inst.kind, Kind::Pure(FDiv))) {
+        let Some(divisor) = body.values.known(inst.args[1]).map(f32::from_bits) else { continue };
+        if divisor.to_bits() << 9 == 0 && divisor.is_normal() && divisor.recip().is_normal() {
+            (inst.kind, inst.args[1]) = (Kind::Pure(FMul), body.values.constant(divisor.recip().to_bits()));
+        }
+    }
 }
 
 /// The operation for `outer(left, right)`, and its operands: which of the two, and whether it gives way to its own.

@@ -1,9 +1,9 @@
 //! From translated instructions to a program.
 //!
-//! [`simplify`], [`tables`] and [`dead`] remove what glslang's loads, stores and calls leave behind. [`shadow`] adds the
-//! tracking of undefined values to a checked program. [`fuse`] merges operations, [`allocate`] finds registers, with the
-//! help of [`fill`] if they run short, and [`emit`] writes the result down. No pass changes a bit of what a shader
-//! computes.
+//! [`simplify`], [`tables`] and [`dead`] remove what glslang's loads, stores and calls leave behind, and [`loops`] moves
+//! work out of loops. [`shadow`] adds the tracking of undefined values to a checked program. [`fuse`] merges operations,
+//! [`allocate`] finds registers, with the help of [`fill`] if they run short, and [`emit`] writes the result down.
+//! [`stops`] finds where its lanes can be regrouped. No pass changes a bit of what a shader computes.
 
 mod allocate;
 mod blocks;
@@ -11,8 +11,11 @@ mod dead;
 pub mod emit;
 mod fill;
 mod fuse;
+mod liveness;
+mod loops;
 mod shadow;
 mod simplify;
+pub mod stops;
 mod tables;
 mod vary;
 
@@ -29,6 +32,10 @@ pub fn run(mut body: Body, shader: &Shader, handle: Handle<Shader>, lowering: &m
     if let Err((site, cause)) = blocks::verify(&body) {
         return Err(shader.module.instruction(body.sites[site.0 as usize].instruction).invalid(cause));
     }
+    // This comes first, so that probes cannot change the layout. The search for races goes by the order of accesses.
+    if lowering.runs(Pass::DeferExits) && lowering.checks != Checks::All {
+        loops::defer_exits(&mut body);
+    }
     // The first round folds branches, which lets the second forward more.
     optimise(&mut body, lowering);
     optimise(&mut body, lowering);
@@ -39,6 +46,9 @@ pub fn run(mut body: Body, shader: &Shader, handle: Handle<Shader>, lowering: &m
     if lowering.checks != Checks::Off {
         let nans = (lowering.checks == Checks::All).then_some((&mut lowering.origins, handle));
         body = shadow::add(body, nans);
+        optimise(&mut body, lowering);
+    }
+    if lowering.runs(Pass::Hoist) && loops::hoist(&mut body) {
         optimise(&mut body, lowering);
     }
     if lowering.runs(Pass::Fuse) {
