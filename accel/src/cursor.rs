@@ -185,7 +185,8 @@ impl Cursor {
     #[inline(always)]
     pub(crate) fn open_leaf<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
         self.leaf = self.stack.pop();
-        self.shortlist = self.sheared.shortlist(simd, &blas.leaves[self.leaf.index()]) & self.leaf.slots();
+        self.shortlist =
+            self.sheared.shortlist(simd, &blas.leaves[self.leaf.index()], &self.interval) & self.leaf.slots();
         self.next_step()
     }
 

@@ -51,9 +51,9 @@ impl ShearedRay {
         Self { axes, origin, direction, slope: direction / direction.as_ref()[axes[2] as usize] }
     }
 
-    /// A bit for each slot whose triangle [`Self::intersect`] might accept.
+    /// A bit for each slot whose triangle [`Self::intersect`] might meet within `interval`.
     #[inline(always)]
-    pub fn shortlist<S: Simd>(&self, simd: S, leaf: &Leaf) -> u8 {
+    pub fn shortlist<S: Simd>(&self, simd: S, leaf: &Leaf, interval: &[f32; 2]) -> u8 {
         let [ax, ay, az] = self.shear_eight(simd, leaf, 0);
         let [bx, by, bz] = self.shear_eight(simd, leaf, 1);
         let [cx, cy, cz] = self.shear_eight(simd, leaf, 2);
@@ -69,7 +69,17 @@ impl ShearedRay {
         let margin = size * (reach + size * (2.0 * f32::EPSILON)) * (16.0 * f32::EPSILON) + f32::MIN_POSITIVE;
 
         let outside = u.max(v).max(w).simd_gt(margin) & u.min(v).min(w).simd_lt(-margin);
-        !(outside.to_bitmask() as u8)
+
+        // A hit's depth is the mean of the vertices', weighted by the edge functions. The three weights are off by 1.9
+        // margins in all, and rounding adds less than 1.4 more, in either sum. Below 1e12, nothing here overflows.
+        let (u, v, w, rate) = (u.abs(), v.abs(), w.abs(), self.direction.as_ref()[self.axes[2] as usize]);
+        let (ahead, area) = (u.mul_add(az, v.mul_add(bz, w * cz)) * rate.signum(), u + v + w);
+        let (near, far) = (interval[0] * rate.abs(), (interval[1] + f32::MIN_POSITIVE) * rate.abs());
+        let doubt = margin * 4.0;
+        let slack = doubt.mul_add(size, f32::MIN_POSITIVE);
+        let too_near = (ahead + slack).simd_lt((area - doubt) * near);
+        let too_far = (ahead - slack).simd_gt((area + doubt) * far);
+        !((outside | (too_near | too_far) & size.simd_lt(1e12)).to_bitmask() as u8)
     }
 
     #[inline(always)]

@@ -79,3 +79,25 @@ fn the_deepest_trees_are_built_and_walked() {
         assert_eq!(candidates(&tlas, &ray([0.0; 3], direction)).len(), 9 * nested.len());
     }
 }
+
+/// Floats rule out triangles beyond the ends of a ray, and must leave those that are only just within them.
+#[test]
+fn the_narrowest_interval_around_a_hit_keeps_it() {
+    let (mut rng, mut hits) = (seeded(2), 0);
+    for _ in 0..4000 {
+        let [scale, size, speed] = [-20.0..20.0, -4.0..3.0, -10.0..10.0].map(|it| 10f32.powf(rng.random_range(it)));
+        let corners = random_triangles(&mut rng, 1, size)[0].map(|corner| Vec3::from(corner) * scale);
+        let tlas = scene(triangles([corners.map(Vec3::into)], true));
+        for _ in 0..20 {
+            let target = corners[0].lerp(corners[1], rng.random()).lerp(corners[2], rng.random());
+            let distance = scale * 10f32.powf(rng.random_range(-6.0..3.0));
+            let origin = target + point(&mut rng, distance);
+            let whole = ray(origin, (target - origin) * speed);
+            let Some(hit) = closest(&tlas, &whole) else { continue };
+            let narrow = Ray { t_min: hit.t.next_down(), t_max: hit.t.next_up(), ..whole };
+            assert_eq!(closest(&tlas, &narrow), Some(hit), "{narrow:?} at {corners:?}");
+            hits += 1;
+        }
+    }
+    assert!(hits > 40_000, "{hits}");
+}
