@@ -7,7 +7,7 @@ use spvray_module::ImageType;
 use super::Wave;
 use super::frame::Frame;
 use super::window::BoundImage;
-use crate::bind::texture::{Lod, Lookup, Texels};
+use crate::bind::texture::{Batch, Lod, Lookup, Texels};
 use crate::check::fault::{ImageFault, Manner};
 use crate::check::host;
 use crate::code::ir::{GatherOperands, ImageOp, SampleOperands, SizeOperands, TexelOperands};
@@ -28,26 +28,17 @@ impl<'a> Wave<'a> {
             match op {
                 ImageOp::Size => {
                     let SizeOperands { level, .. } = SizeOperands::of(&action.args);
-                    lanes
-                        .for_each(|lane| frame.put(&action.results, lane, &bound.view.size(frame[level][lane] as i32)));
+                    for (level, lanes) in frame[level].clone().groups(self.level, lanes) {
+                        let sides = action.results.iter().zip(bound.view.size(level as i32));
+                        sides.for_each(|(&reg, side)| frame[reg].fill_masked(self.level, side, lanes));
+                    }
                 }
                 ImageOp::Levels => frame[action.results[0]].fill_masked(self.level, bound.view.levels(), lanes),
                 ImageOp::Read => self.read_texels(frame, action, bound, lanes, ty.storage),
                 ImageOp::Write => self.write_texels(frame, action, bound, lanes),
                 ImageOp::TexelOffset => self.texel_offsets(frame, action, bound, lanes),
                 ImageOp::Sample { gradients, compare, min_lod } => {
-                    let given = Given { gradients, compare, min_lod };
-                    self.look_up(
-                        frame,
-                        action,
-                        given,
-                        bound.format,
-                        lanes,
-                        #[inline(always)]
-                        |_, _, sampler, lookup| bound.view.sample(bound, sampler, lookup),
-                        #[inline(always)]
-                        |it| bound.view.swizzled(it),
-                    );
+                    self.sample(frame, action, Given { gradients, compare, min_lod }, bound, lanes);
                 }
                 ImageOp::Gather { compare } => self.gather_texels(frame, action, compare, bound, lanes),
             }
@@ -150,33 +141,76 @@ impl<'a> Wave<'a> {
         });
     }
 
-    fn gather_texels(&mut self, frame: &mut Frame, action: &Action, compare: bool, bound: &BoundImage, lanes: Mask) {
-        let (GatherOperands { component }, offsets) = GatherOperands::split(SampleOperands::split(&action.args).1);
-        let offsets: Option<[[Reg; 2]; 4]> = offsets.as_chunks().0.try_into().ok();
-        let gather = |frame: &Frame, lane, sampler: &Sampler, lookup: &Lookup| {
-            let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
-            bound.view.gather(bound, sampler, lookup, frame[component][lane], offsets)
-        };
-        let given = Given { gradients: false, compare, min_lod: false };
-        self.look_up(frame, action, given, bound.format, lanes, gather, |texel| texel);
+    fn sample(&mut self, frame: &mut Frame, action: &Action, given: Given, bound: &BoundImage, mask: Mask) {
+        let (operands, view, mut pending) = (SampleOperands::of(&action.args), &*bound.view, mask);
+        while let Some((sampler, mut lanes)) = self.next_sampler(frame, action, given, mask, &mut pending) {
+            if !self.is_replaying() && Batch::suits(view, sampler) {
+                lanes -= self.sample_batch(frame, action, given, bound, sampler, lanes);
+            }
+            for lane in lanes {
+                let lookup = given.lookup(frame, &operands, lane);
+                let texel = self.filtered(lane, bound.format, lookup, |lookup| view.sample(bound, sampler, lookup));
+                frame.put(&action.results, lane, &view.swizzled(texel));
+            }
+        }
     }
 
-    /// Gives each lane the texel that `filter` makes of its sampler and its operands, as `finish` arranges it.
-    #[expect(clippy::too_many_arguments)]
-    fn look_up(
+    /// Returns the lanes that it has done.
+    fn sample_batch(
         &mut self,
         frame: &mut Frame,
         action: &Action,
         given: Given,
-        format: Format,
-        mask: Mask,
-        filter: impl Fn(&Frame, usize, &Sampler, &Lookup) -> [u32; 4],
-        finish: impl Fn([u32; 4]) -> [u32; 4],
-    ) {
-        let (launch, operands, spot) = (self.launch, SampleOperands::of(&action.args), frame.spot(action.site));
-        let samplers = frame[operands.sampler];
-        for (word, lanes) in samplers.groups(self.level, mask) {
-            self.check_descriptor(word, spot, lanes, mask);
+        bound: &BoundImage,
+        sampler: &Sampler,
+        lanes: Mask,
+    ) -> Mask {
+        let (operands, view) = (SampleOperands::of(&action.args), &*bound.view);
+        let (batch, mut taken) = (&mut **self.batch.get_or_insert_default(), Mask::NONE);
+        dispatch!(self.level, _simd => {
+            for lane in lanes {
+                if batch.add(lane, view, sampler, &given.lookup(frame, &operands, lane)) {
+                    taken |= Mask::lane(lane);
+                }
+            }
+            batch.run(bound, sampler);
+            for lane in taken {
+                frame.put(&action.results, lane, &view.swizzled(batch.texel(lane)));
+            }
+        });
+        taken
+    }
+
+    fn gather_texels(&mut self, frame: &mut Frame, action: &Action, compare: bool, bound: &BoundImage, mask: Mask) {
+        let (operands, rest) = SampleOperands::split(&action.args);
+        let (GatherOperands { component }, offsets) = GatherOperands::split(rest);
+        let offsets: Option<[[Reg; 2]; 4]> = offsets.as_chunks().0.try_into().ok();
+        let (given, mut pending) = (Given { gradients: false, compare, min_lod: false }, mask);
+        while let Some((sampler, lanes)) = self.next_sampler(frame, action, given, mask, &mut pending) {
+            for lane in lanes {
+                let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
+                let gather =
+                    |lookup: &Lookup| bound.view.gather(bound, sampler, lookup, frame[component][lane], offsets);
+                let texel = self.filtered(lane, bound.format, given.lookup(frame, &operands, lane), gather);
+                frame.put(&action.results, lane, &texel);
+            }
+        }
+    }
+
+    /// Takes from `pending` some lanes that have one sampler. Those that have none get zeros.
+    fn next_sampler(
+        &mut self,
+        frame: &mut Frame,
+        action: &Action,
+        given: Given,
+        running: Mask,
+        pending: &mut Mask,
+    ) -> Option<(&'a Sampler, Mask)> {
+        let (launch, samplers, spot) = (self.launch, SampleOperands::of(&action.args).sampler, frame.spot(action.site));
+        loop {
+            let (word, lanes) = frame[samplers].groups(self.level, *pending).next()?;
+            *pending -= lanes;
+            self.check_descriptor(word, spot, lanes, running);
             let Some(sampler) = launch.descriptor(word).and_then(Descriptor::sampler) else {
                 frame.clear(&action.results, lanes);
                 continue;
@@ -185,19 +219,18 @@ impl<'a> Wave<'a> {
             if given.compare != sampler.compare.is_some() {
                 self.fault(spot, lanes, |_| ImageFault::DepthComparison);
             }
-            if self.is_replaying() {
-                for lane in lanes {
-                    let filter = |lookup: &Lookup| filter(frame, lane, sampler, lookup);
-                    let texel = self.sample_varied(lane, format, given.lookup(frame, &operands, lane), filter);
-                    frame.put(&action.results, lane, &finish(texel));
-                }
-            } else {
-                dispatch!(self.level, _simd => for lane in lanes {
-                    let texel = filter(frame, lane, sampler, &given.lookup(frame, &operands, lane));
-                    frame.put(&action.results, lane, &finish(texel));
-                });
-            }
+            return Some((sampler, lanes));
         }
+    }
+
+    fn filtered(
+        &mut self,
+        lane: usize,
+        format: Format,
+        lookup: Lookup,
+        filter: impl Fn(&Lookup) -> [u32; 4],
+    ) -> [u32; 4] {
+        if self.is_replaying() { self.sample_varied(lane, format, lookup, filter) } else { filter(&lookup) }
     }
 }
 

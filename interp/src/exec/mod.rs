@@ -42,6 +42,7 @@ use self::worker::Workgroup;
 use crate::bind::grid::Invocations;
 use crate::bind::launch::Launch;
 use crate::bind::table::TableKind;
+use crate::bind::texture::Batch;
 use crate::code::finding_kind::Checks;
 use crate::code::ir::Effect;
 use crate::code::lanes::{Mask, Register};
@@ -76,6 +77,7 @@ pub struct Wave<'a> {
     spare_frames: Vec<Vec<Frame<'a>>>,
     spare_traversals: Vec<Box<Traversal<'a>>>,
     spare_data: Vec<PassedData>,
+    batch: Option<Box<Batch>>,
     pool: Pool<'a>,
     watch: Watch,
     report: Report,
@@ -112,6 +114,7 @@ impl<'a> Wave<'a> {
             spare_frames: launch.prepared.job.shaders.iter().map(|_| Vec::new()).collect(),
             spare_traversals: Vec::new(),
             spare_data: Vec::new(),
+            batch: None,
             pool: Pool::default(),
             watch: Watch::default(),
             report: Report::default(),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use spvray_job::{Descriptor, Format};
 use spvray_module::ImageType;
@@ -159,15 +160,23 @@ impl Texels for BoundImage<'_> {
         }
     }
 
+    /// Only images are filtered, and their windows are whole.
     #[inline(always)]
     fn wide_texel(&self, index: usize) -> [f64; 4] {
-        let [unorm, srgb] = self.byte_values;
+        let ([unorm, srgb], words) = (self.byte_values, self.window.cells.words());
         let colour = match self.format {
             Format::R8G8B8A8_UNORM => unorm,
             Format::R8G8B8A8_SRGB => srgb,
-            _ => return widen(self.texel(index)),
+            Format::R32G32B32A32_SFLOAT => {
+                let texel = &words[4 * index..][..4];
+                return widen([0, 1, 2, 3].map(
+                    #[inline(always)]
+                    |channel: usize| texel[channel].load(Relaxed),
+                ));
+            }
+            _ => return widen(self.any_texel(index)),
         };
-        let [r, g, b, a] = self.window.cells.read(self.window.start + 4 * index, 4).to_le_bytes();
+        let [r, g, b, a] = words[index].load(Relaxed).to_le_bytes();
         [colour[usize::from(r)], colour[usize::from(g)], colour[usize::from(b)], unorm[usize::from(a)]]
     }
 }

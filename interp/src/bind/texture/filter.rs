@@ -13,16 +13,7 @@ use super::{Lookup, Sum, Texels, View, split, widen};
 impl View {
     /// The filtered texel. A comparison's result is its first component. Integers cannot be blended, so they are
     /// read from the nearest texel of the nearest level.
-    #[inline(always)]
     pub fn sample(&self, texels: &impl Texels, sampler: &Sampler, lookup: &Lookup) -> [u32; 4] {
-        match self.sample_plainly(texels, sampler, lookup) {
-            Some(texel) => texel,
-            None => self.sample_in_general(texels, sampler, lookup),
-        }
-    }
-
-    #[inline(never)]
-    pub(super) fn sample_in_general(&self, texels: &impl Texels, sampler: &Sampler, lookup: &Lookup) -> [u32; 4] {
         let Some(site) = Site::new(self, texels, sampler, lookup) else { return [0; 4] };
         let Selection { filter, level, blend } = self.select_levels(sampler, lookup);
         if !self.holds_floats || (filter == Filter::Nearest && blend == 0.0) {
@@ -128,14 +119,15 @@ impl<'a, T: Texels> Site<'a, T> {
     #[inline]
     fn linear(&self, level: &Level, weight: f64, sum: &mut Sum) {
         let footprint = self.footprint(level);
-        let [columns, rows, slices] = array::from_fn(|axis| {
+        let taps = |axis: usize| {
             let (at, fraction) = footprint[axis];
-            let taps = [(self.wrap(level, axis, at), 1.0 - fraction), (self.wrap(level, axis, at + 1), fraction)];
-            taps.into_iter().filter(|&(_, weight)| weight != 0.0)
-        });
-        for (k, gamma) in slices {
-            for (j, beta) in rows.clone() {
-                for (i, alpha) in columns.clone() {
+            [(self.wrap(level, axis, at), 1.0 - fraction), (self.wrap(level, axis, at + 1), fraction)]
+        };
+        let (columns, rows, slices) = (taps(0), taps(1), taps(2));
+        let counts = |&(_, weight): &(i64, f64)| weight != 0.0;
+        for (k, gamma) in slices.into_iter().filter(counts) {
+            for (j, beta) in rows.into_iter().filter(counts) {
+                for (i, alpha) in columns.into_iter().filter(counts) {
                     sum.add(weight * gamma * beta * alpha, widen(self.texel(level, [i, j, k])));
                 }
             }
@@ -160,7 +152,7 @@ impl<'a, T: Texels> Site<'a, T> {
     }
 
     /// "Texel Input Operations": the texel or what replaces it, and then the depth comparison.
-    #[inline]
+    #[inline(always)]
     fn texel(&self, level: &Level, position: [i64; 3]) -> [u32; 4] {
         let mut texel = match self.face {
             Some(face) => self.cube_texel(level, face, [position[0], position[1]]),
@@ -173,14 +165,20 @@ impl<'a, T: Texels> Site<'a, T> {
         texel
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, level: &Level, position: [i64; 3], layer: u32) -> [u32; 4] {
-        self.view.locate(level, position, layer).map_or_else(|| self.border(), |index| self.texels.texel(index))
+        match self.view.locate(level, position, layer) {
+            Some(index) => self.texels.texel(index),
+            None => self.border(),
+        }
     }
 
     /// "Cube Map Edge Handling". No texel lies beyond a corner, so the three that meet there are averaged.
     fn cube_texel(&self, level: &Level, face: Face, [i, j]: [i64; 2]) -> [u32; 4] {
         let side = i64::from(level.extent[0]);
+        if (0..side).contains(&i) && (0..side).contains(&j) {
+            return self.read(level, [i, j, 0], self.layer + face.0);
+        }
         let read = |position| {
             let (face, [i, j]) = face.fold(position, side);
             self.read(level, [i, j, 0], self.layer + face.0)

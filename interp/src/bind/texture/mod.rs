@@ -2,16 +2,17 @@
 //!
 //! A [`View`] knows where texels are and [`Texels`] what they hold. A sample goes through the chapter's steps: [`cube`]
 //! selects a face, [`lod`] the levels and the filter, and [`filter`] the texels and their weights. Scale factors are
-//! exact, and there is no anisotropy. [`plain`] is a short cut for the usual case.
+//! exact, and there is no anisotropy. [`batch`] does the usual case for a whole wave at once.
 
+mod batch;
 mod cube;
 mod filter;
 mod lod;
-mod plain;
 #[cfg(test)]
 mod tests;
 mod view;
 
+pub use batch::Batch;
 pub use view::{BLOCK_TEXELS, View};
 
 pub trait Texels {
@@ -72,7 +73,7 @@ pub fn widen(texel: [u32; 4]) -> [f64; 4] {
 }
 
 /// A weighted sum of float texels, in double precision so that equal texels blend to their own value.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Sum([f64; 4]);
 
 impl Sum {

@@ -225,6 +225,30 @@ fn wild_lookups_give_a_blend_of_the_image() {
     }
 }
 
+#[test]
+fn a_batch_gives_the_bits_of_single_lookups() {
+    let (repeat, clamp) = (AddressMode::Repeat, AddressMode::ClampToEdge);
+    let places = [-4000.3, -1.0, -1e-9, 0.0, 0.0625, 0.3, 0.5, 0.999_999_9, 1.0, 77.7, 5000.0, f32::NAN];
+    let mut batch = Batch::default();
+    for (extent, levels) in [([8, 8, 1], 4), ([13, 5, 1], 3), ([1, 7, 1], 1)] {
+        let mut texture = Texture::new(Dim2D, extent, 1, levels);
+        for (modes, lod) in [[repeat, clamp], [clamp, repeat]].into_iter().flat_map(|it| places.map(|lod| (it, lod))) {
+            texture.sampler.address_modes[..2].copy_from_slice(&modes);
+            assert!(Batch::suits(&texture.view, &texture.sampler));
+            for v in places {
+                let lookups = places.map(|u| Lookup { lod: Lod::Level(lod), ..at(&[u, v]) });
+                let mut taken = Vec::from_iter(lookups.iter().enumerate());
+                taken.retain(|(lane, lookup)| batch.add(*lane, &texture.view, &texture.sampler, lookup));
+                assert_eq!(taken.len(), if v < 5000.0 { places.len() - 2 } else { 0 });
+                batch.run(&texture.texels, &texture.sampler);
+                for (lane, lookup) in taken {
+                    assert_eq!(batch.texel(lane), texture.sample(*lookup).map(f32::to_bits), "{lookup:?}");
+                }
+            }
+        }
+    }
+}
+
 fn view_of(image: &Image, base_level: u32, dim: spirv::Dim, arrayed: bool) -> View {
     let handle = spvray_job::Store::default().add(image.clone());
     View::new(image, &spvray_job::ImageView::of(handle, image, base_level), dim, arrayed)

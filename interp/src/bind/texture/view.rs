@@ -108,10 +108,11 @@ impl View {
         self.locate(self.level(level)?, position, layer)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn locate(&self, level: &Level, position: [i64; 3], layer: u32) -> Option<usize> {
         let mut index = (layer < self.layers).then_some(layer as usize)?;
-        for (at, side) in position.into_iter().zip(level.extent).rev() {
+        for axis in [2, 1, 0] {
+            let (at, side) = (position[axis], level.extent[axis]);
             index = index * side as usize + (0..side.into()).contains(&at).then_some(at as usize)?;
         }
         Some(if self.is_compressed { level.in_blocks(position, layer) } else { level.start + index })
