@@ -20,7 +20,7 @@ const LAVAPIPE: [&str; 2] = ["--device", "vulkan:llvmpipe"];
 /// Times spvray against lavapipe and against itself.
 #[derive(Parser)]
 struct Bench {
-    /// Jobs, or folders of them [default: the project's workloads]
+    /// Jobs, or folders of them [default: the project's workloads, and the renderers in $SHARED if that is set]
     paths: Vec<PathBuf>,
     /// The tables to print
     #[arg(long, value_delimiter = ',', default_value = "lavapipe,judging,costs,latency,scale")]
@@ -60,7 +60,8 @@ impl Bench {
     fn run(&self) -> Result {
         let own = workloads::prepare()?;
         let jobs = match &self.paths[..] {
-            [] => jobs_under(&own, 1)?,
+            [] => [jobs_under(&own, 1)?, workloads::renderers()?.map_or(Ok(Vec::new()), |it| jobs_under(&it, 2))?]
+                .concat(),
             paths => paths.iter().map(|path| jobs_under(path, usize::MAX)).collect::<Result<Vec<_>>>()?.concat(),
         };
         self.only.iter().try_for_each(|table| match table {
@@ -81,9 +82,9 @@ impl Bench {
     }
 
     fn against_lavapipe(&self, jobs: &[PathBuf]) -> Result {
-        println!("\n{:16}{:>10}{:>10}{:>8}", "dispatch", "spvray", "lavapipe", "ratio");
+        println!("\n{:16}{:>10}{:>10}{:>8}{:>12}", "dispatch", "spvray", "lavapipe", "ratio", "live lanes");
         for job in jobs {
-            let checked = self.spvray("run", job, &UNCHECKED)?.has_expectations();
+            let first = self.spvray("run", job, &UNCHECKED)?;
             // Lavapipe's first run may include compiling, so it is not timed.
             let folder = tempfile::tempdir()?;
             let dump = &*folder.path().to_string_lossy();
@@ -92,8 +93,9 @@ impl Bench {
                 let (ours, theirs) = (self.dispatch(job, &UNCHECKED)?, self.dispatch(job, &LAVAPIPE)?);
                 Ok([ours, theirs, theirs / ours])
             })?;
-            let remark = if checked { "" } else { "  (the job has no expectations)" };
-            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{remark}", name(job));
+            let remark = if first.has_expectations() { "" } else { "  (the job has no expectations)" };
+            let live = 100.0 * first.live_share();
+            println!("{:16}{ours:8.3} s{theirs:8.3} s{ratio:7.1}×{live:11.0}%{remark}", name(job));
         }
         Ok(())
     }

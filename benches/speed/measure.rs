@@ -41,6 +41,11 @@ impl Run {
         timed.filter_map(|dispatch| dispatch["seconds"].as_f64()).sum()
     }
 
+    /// In the first dispatch.
+    pub fn live_share(&self) -> f64 {
+        self.report["dispatches"][0]["live_share"].as_f64().unwrap_or(f64::NAN)
+    }
+
     pub fn has_expectations(&self) -> bool {
         self.report["expectations"] != 0
     }

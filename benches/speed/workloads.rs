@@ -3,6 +3,7 @@
 use std::f32::consts::{PI, TAU};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use glam::{Mat4, Quat, Vec3, Vec4, uvec3, vec3};
 use spvray_scenes::{ShaderOptions, load_module, stage_of_path};
@@ -36,7 +37,16 @@ pub fn prepare() -> Result<PathBuf> {
     write("corners.bin", words(&unit_sphere(100)))?;
     write("boxes.bin", boxes.iter().flat_map(|corner| corner.to_array().map(f32::to_bits)).collect())?;
     write("instances.bin", balls.iter().flat_map(instance).collect())?;
+    write("speckles.bin", (0..512 * 512).map(|texel: u32| texel.wrapping_mul(texel ^ 0x9E37_79B9)).collect())?;
     Ok(folder)
+}
+
+/// Makes the renderers of the shared cases, if `SHARED` says where those are. Returns their folder.
+pub fn renderers() -> Result<Option<PathBuf>> {
+    let Some(shared) = std::env::var_os("SHARED") else { return Ok(None) };
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("renderers");
+    let status = Command::new("python3").arg(Path::new(&shared).join("renderers/make.py")).arg(&folder).status()?;
+    if status.success() { Ok(Some(folder)) } else { Err(format!("renderers/make.py failed: {status}").into()) }
 }
 
 /// Centres and radii, from the least corner to the greatest.

@@ -4,6 +4,7 @@
 mod listings;
 mod programs;
 mod random;
+mod regrouping;
 mod sizes;
 mod steps;
 mod tables;
