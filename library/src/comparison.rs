@@ -1,5 +1,6 @@
 //! Verdicts on a job's results, as data.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -21,6 +22,8 @@ pub struct Comparison {
     pub resources: Vec<ResourceComparison>,
     /// Those of the reference run. With any, there is no right answer.
     pub findings: Vec<Finding>,
+    /// What the reference run did not find, but legal variations did, or every check did where elements mismatch.
+    pub leads: Vec<Finding>,
     /// Such as an output that was not compared.
     pub warnings: Vec<String>,
     report: Report,
@@ -36,6 +39,8 @@ pub struct ResourceComparison {
     pub counts: Counts,
     /// Up to 50 elements of each verdict but a match: the worst verdict first, and then the greatest difference.
     pub worst: Vec<Element>,
+    /// If statistics passed some of them, the least bias that those would have shown, as a share of the values.
+    pub least_bias: Option<f64>,
 }
 
 /// How many elements got each verdict.
@@ -51,7 +56,7 @@ pub struct Counts {
 }
 
 /// What accounts for an element's value, from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
     /// It is within rounding of the reference.
@@ -66,6 +71,9 @@ pub enum Verdict {
     Skipped,
     /// Nothing that was tried accounts for it.
     Mismatch,
+    /// It was judged together with others, and they are distributed as legal variations are. It ranks between
+    /// [`Explained`](Self::Explained) and [`Unstable`](Self::Unstable).
+    Statistical,
 }
 
 /// A texel, or a scalar in a buffer.
@@ -92,6 +100,8 @@ pub struct Element {
     pub reference: Vec<f64>,
     /// The device's channels, or the furthest that a variation took them.
     pub value: Vec<f64>,
+    /// For a mismatch, one change to a ray that would give the device's value.
+    pub as_if: Option<String>,
 }
 
 impl Comparison {
@@ -101,6 +111,7 @@ impl Comparison {
             counts: Counts::new(summary.counts),
             resources: summary.resources.into_iter().map(ResourceComparison::new).collect(),
             findings: report.findings().iter().map(Finding::new).collect(),
+            leads: report.comparison.leads.iter().map(Finding::new).collect(),
             warnings: summary.warnings,
             report,
         }
@@ -114,7 +125,11 @@ impl Comparison {
         let (comparison, findings) = (&self.report.comparison, self.report.findings());
         let passes = match self.report.against {
             Some(_) => comparison.passes(),
-            None => comparison.sheets.values().all(|sheet| sheet.notes.is_empty()) && self.report.warnings.is_empty(),
+            None => {
+                comparison.sheets.values().all(|sheet| sheet.notes.is_empty())
+                    && self.report.warnings.is_empty()
+                    && self.leads.is_empty()
+            }
         };
         match passes && findings.is_empty() {
             true => Ok(()),
@@ -134,8 +149,10 @@ impl Comparison {
 }
 
 impl ResourceComparison {
-    fn new(report::ResourceSummary { name, counts, worst }: report::ResourceSummary) -> Self {
-        Self { name, counts: Counts::new(counts), worst: worst.into_iter().map(Element::new).collect() }
+    fn new(report::ResourceSummary { name, counts, worst, statistics }: report::ResourceSummary) -> Self {
+        let passed = statistics.iter().filter(|it| it.elements > 0 && it.failure.is_none());
+        let least_bias = passed.map(|it| it.least_bias.unwrap_or(f64::INFINITY)).reduce(f64::max);
+        Self { name, counts: Counts::new(counts), worst: worst.into_iter().map(Element::new).collect(), least_bias }
     }
 }
 
@@ -152,8 +169,28 @@ impl Counts {
 
 impl Verdict {
     /// In the order of the judge's ranks.
-    const ALL: [Self; judge::Verdict::NAMES.len()] =
-        [Self::Match, Self::Downstream, Self::Explained, Self::Unstable, Self::Skipped, Self::Mismatch];
+    const ALL: [Self; judge::Verdict::NAMES.len()] = [
+        Self::Match,
+        Self::Downstream,
+        Self::Explained,
+        Self::Statistical,
+        Self::Unstable,
+        Self::Skipped,
+        Self::Mismatch,
+    ];
+}
+
+impl Ord for Verdict {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |verdict| Self::ALL.iter().position(|it| it == verdict);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Verdict {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Element {
@@ -170,6 +207,7 @@ impl Element {
             launch_id: element.launch_id,
             reference: floats(element.reference),
             value: floats(element.value),
+            as_if: element.as_if,
         }
     }
 }

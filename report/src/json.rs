@@ -58,6 +58,15 @@ pub struct Comparison<'a> {
     #[serde(flatten)]
     summary: Summary,
     findings: Vec<Finding<'a>>,
+    leads: Vec<Finding<'a>>,
+}
+
+/// What `run --vary` adds. Its findings are those that only variations make.
+#[derive(Serialize)]
+pub struct Varied<'a> {
+    #[serde(flatten)]
+    summary: Summary,
+    findings: Vec<Finding<'a>>,
 }
 
 #[derive(Serialize)]
@@ -144,8 +153,15 @@ impl<'a> Run<'a> {
 
 impl<'a> Comparison<'a> {
     /// `findings` are the reference run's.
-    pub fn new(report: &Report, findings: &'a [spvray_interp::Finding]) -> Self {
-        Self { summary: report.summary(), findings: findings.iter().map(Finding::new).collect() }
+    pub fn new(report: &'a Report, findings: &'a [spvray_interp::Finding]) -> Self {
+        let leads = report.comparison.leads.iter().map(Finding::new).collect();
+        Self { summary: report.summary(), findings: findings.iter().map(Finding::new).collect(), leads }
+    }
+}
+
+impl<'a> Varied<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        Self { summary: report.summary(), findings: report.comparison.leads.iter().map(Finding::new).collect() }
     }
 }
 

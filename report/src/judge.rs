@@ -13,7 +13,7 @@ use spvray_oracle::vulkan;
 use spvray_scenes::suggest;
 
 use crate::error::{Error, Result};
-use crate::out_folder;
+use crate::out_folder::{self, Dump};
 
 /// The share of the elements that may be unstable, unless the user chooses another.
 pub const DEFAULT_MAX_UNSTABLE: f64 = 0.001;
@@ -61,8 +61,11 @@ impl<'a> Comparer<'a> {
                 self.results(seen, "what was given".into(), "no bytes were given for it", progress)
             }
             Against::Folder(folder) => {
-                let seen = out_folder::read(job, &outputs, folder)?;
-                self.results(seen, folder.display().to_string(), "the folder has no file for it", progress)
+                let Dump { seen, warnings } = out_folder::read(job, &outputs, folder)?;
+                let mut report =
+                    self.results(seen, folder.display().to_string(), "the folder has no file for it", progress)?;
+                report.warnings.extend(warnings);
+                Ok(report)
             }
             Against::Device { selector, time_limit } => self.device(selector, time_limit, progress),
         }
@@ -70,21 +73,41 @@ impl<'a> Comparer<'a> {
 
     /// `lack` says why an output is not among those that were seen.
     fn results(self, seen: BTreeMap<Resource, Seen>, source: String, lack: &str, progress: Progress) -> Result<Report> {
-        let absent = Vec::from_iter(self.judge.reference().outputs().into_iter().filter(|it| !seen.contains_key(it)));
         let comparison = self.judge.results(seen, progress)?;
         let reference = &comparison.reference;
-        let written = |&resource: &_| reference.elements(resource).any(|element| element.writer.is_some());
-        let warning = |resource| format!("`{}` was not compared: {lack}", reference.job().name_of(resource));
-        let warnings = absent.into_iter().filter(written).map(warning).collect();
+        let unseen = |resource| {
+            let (name, seen) =
+                (reference.job().name_of(resource), comparison.sheets.get(&resource).map(|it| it.device.len()));
+            reference.elements_from(resource, seen.unwrap_or(0)).any(|element| element.writer.is_some()).then(|| {
+                match seen {
+                    Some(_) => format!("only the first layers of `{name}` were compared: {lack} beyond those"),
+                    None => format!("`{name}` was not compared: {lack}"),
+                }
+            })
+        };
+        let warnings = reference.outputs().into_iter().filter(|_| !reference.halted()).filter_map(unseen).collect();
         Ok(report(comparison, self.path, Some(source), warnings))
     }
 
     fn device(self, selector: Option<&str>, time_limit: Duration, progress: Progress) -> Result<Report> {
         let device = vulkan::Device::open(selector)?;
-        let comparison = self.judge.device(&device, &vulkan::RunOptions { time_limit }, progress)?;
+        let (own, size) =
+            (self.judge.reference().job().subgroup_size, device.subgroup_size_for(self.judge.reference().job()));
+        let judge = if size == own { self.judge } else { self.judge.with_subgroup_size(size)? };
+        let resized =
+            (size != own).then(|| format!("subgroups have the device's {size} invocations, and not the job's {own}"));
+        let comparison = judge.device(&device, &vulkan::RunOptions { time_limit }, progress)?;
         let stopped =
             "the device was not given the dispatch with the first finding, nor any later; `--allow KIND` lets it go on";
-        let warnings = comparison.reference.outcome().findings.first().map(|_| stopped.into()).into_iter().collect();
+        let warnings = comparison
+            .reference
+            .outcome()
+            .findings
+            .first()
+            .map(|_| stopped.into())
+            .into_iter()
+            .chain(resized)
+            .collect();
         Ok(report(comparison, self.path, Some(device.name().into()), warnings))
     }
 }

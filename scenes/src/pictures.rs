@@ -49,6 +49,12 @@ pub fn encode_exr(image: &Image, bytes: &[u8]) -> Result<Vec<u8>> {
     write(&pixels.into(), ImageFormat::OpenExr)
 }
 
+/// The layers of an image's first level as one picture, each below the one before. It has no bytes of its own.
+pub fn stacked(image: &Image) -> Image {
+    let ([width, height, depth], name) = (image.extent, image.name.clone());
+    Image { name, extent: [width, height * image.layers, depth], layers: 1, mip_levels: 1, bytes: Vec::new(), ..*image }
+}
+
 /// Decodes a PNG, JPEG, Radiance HDR or EXR file, which its contents tell apart, into texels of `format`.
 ///
 /// By default an 8-bit file gives `R8G8B8A8_SRGB`, a 16-bit PNG `R16G16B16A16_UNORM`, and the rest 32-bit floats.

@@ -9,6 +9,7 @@ use spvray_report::judge::{Against, Comparer, DEFAULT_MAX_UNSTABLE};
 use spvray_report::{diagnostic, json};
 use spvray_scenes::{Error, Result};
 
+use super::crash;
 use super::flags::{Device, Flags};
 use super::output::{say, say_json, warn};
 use super::progress::Bar;
@@ -24,7 +25,7 @@ pub struct Arguments {
     /// Also write the report as a page for a browser
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// The share of the elements that may be unstable
+    /// The share of each buffer, layer or level that may be unstable. With 0, nothing is left to statistics
     #[arg(long, value_name = "SHARE", default_value_t = DEFAULT_MAX_UNSTABLE, value_parser = share)]
     max_unstable: f64,
     #[command(flatten)]
@@ -38,6 +39,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let against = match (&arguments.against, &flags.device) {
         (Some(folder), _) => Against::Folder(folder),
         (None, Device::Vulkan(selector)) => {
+            crash::watch();
             Against::Device { selector: selector.as_deref(), time_limit: Duration::from_secs(flags.time_limit.into()) }
         }
         (None, Device::Cpu) => return Err(Error::new("say what to judge, with `--device vulkan` or `--against DIR`")),
@@ -47,7 +49,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     drop(bar);
 
     let findings = report.findings();
-    findings.iter().for_each(|finding| warn(diagnostic::finding(finding) + "\n"));
+    findings.iter().chain(&report.comparison.leads).for_each(|finding| warn(diagnostic::finding(finding) + "\n"));
     refuse_empty_region(&report, flags)?;
     let page = arguments.html.clone().map(|path| (path, report.page().into_bytes()));
     write_files(page.as_slice())?;

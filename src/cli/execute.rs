@@ -38,6 +38,7 @@ fn on_vulkan(job: &Arc<Job>, flags: &Flags, selector: Option<&str>) -> Result<(R
     if flags.region.is_some() {
         return Err(Error::new("a Vulkan device cannot run a region of a launch"));
     }
+    super::crash::watch();
     let device = vulkan::Device::open(selector).map_err(Error::new)?;
     // The interpreter refuses a missing binding, where a driver might crash.
     let machine =

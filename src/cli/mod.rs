@@ -3,6 +3,7 @@
 mod capture;
 mod compare;
 mod completions;
+mod crash;
 mod dap;
 mod debug;
 mod debugger;
@@ -76,6 +77,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::try_parse().unwrap_or_else(|error| refuse(&error));
+    crash::prepare(json);
     let status: Result<Status> = match command {
         Command::Check(arguments) => capture::check::main(&arguments, json),
         Command::Capture(arguments) => capture::main(&arguments, json),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use spvray_job::Job;
-use spvray_oracle::report::{Report, Summary};
+use spvray_oracle::report::Report;
 use spvray_report::diagnostic::{self, counted};
 use spvray_report::files::write_files;
 use spvray_report::run::Run;
@@ -41,7 +41,7 @@ struct Json<'a> {
     run: json::Run<'a>,
     outputs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    vary: Option<Summary>,
+    vary: Option<json::Varied<'a>>,
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
@@ -57,12 +57,13 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     };
     let varies = arguments.vary && !run.outcome.halted;
     let varied = varies.then(|| vary(&job, arguments)).transpose()?;
+    varied.iter().flat_map(|it| &it.comparison.leads).for_each(|lead| warn(diagnostic::finding(lead) + "\n"));
     let page = varied.as_ref().zip(arguments.html.clone()).map(|(varied, path)| (path, varied.page().into_bytes()));
     write_files(page.as_slice())?;
     written.extend(page.map(|(path, _)| path));
     if as_json {
         let outputs = written.iter().map(|path| path.display().to_string()).collect();
-        say_json(&Json { run: json::Run::new(&run), outputs, vary: varied.as_ref().map(Report::summary) });
+        say_json(&Json { run: json::Run::new(&run), outputs, vary: varied.as_ref().map(json::Varied::new) });
     } else {
         written.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
         say(summary(&run));

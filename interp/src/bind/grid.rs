@@ -80,6 +80,15 @@ impl Grid {
         invocations
     }
 
+    /// A wave of any invocations, by their indices.
+    pub fn gather(&self, indices: impl ExactSizeIterator<Item = u32>) -> Invocations {
+        let mut wave = Invocations { live: Mask::run(0, indices.len()), ..Invocations::default() };
+        for (lane, index) in indices.enumerate() {
+            wave.ids.iter_mut().zip(self.id(index)).for_each(|(ids, id)| ids[lane] = id);
+        }
+        wave
+    }
+
     /// A launch ID's place in the order of x, then y, then z.
     pub fn index(&self, [x, y, z]: [u32; 3]) -> u32 {
         (z * self.size[1] + y) * self.size[0] + x

@@ -24,6 +24,8 @@ pub struct Element {
 pub enum ElementType {
     Scalar(Scalar),
     Texel(Format),
+    /// A `uint` into which the shader packed floats, as this format does.
+    Packed(Format),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,14 +45,18 @@ impl ElementType {
     pub fn size(self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
-            Self::Texel(format) => format.texel_size(),
+            Self::Texel(format) | Self::Packed(format) => format.texel_size(),
         }
     }
 
+    /// Scalars come first, then every format as a texel, and then every format as a packing.
     pub(crate) fn tag(self) -> u8 {
+        const { assert!(SCALARS.len() + 2 * Format::ALL.len() <= 256) };
+        let of_format = |format| Format::ALL.iter().position(|&known| known == format).map(|at| at + SCALARS.len());
         let position = match self {
             Self::Scalar(scalar) => SCALARS.iter().position(|&known| known == scalar),
-            Self::Texel(format) => Format::ALL.iter().position(|&known| known == format).map(|at| at + SCALARS.len()),
+            Self::Texel(format) => of_format(format),
+            Self::Packed(format) => of_format(format).map(|at| at + Format::ALL.len()),
         };
         position.expect("buffers hold only numbers") as u8
     }
@@ -58,7 +64,8 @@ impl ElementType {
     #[inline]
     fn of_tag(tag: u8) -> Self {
         match usize::from(tag).checked_sub(SCALARS.len()) {
-            Some(format) => Self::Texel(Format::ALL[format]),
+            Some(format) if format < Format::ALL.len() => Self::Texel(Format::ALL[format]),
+            Some(format) => Self::Packed(Format::ALL[format - Format::ALL.len()]),
             None => Self::Scalar(SCALARS[usize::from(tag)]),
         }
     }
@@ -143,12 +150,8 @@ impl Account {
         Element { offset, ty: ty.unwrap_or(self.plain), writer }
     }
 
-    /// Elements that cover the resource, in order.
-    pub fn elements(&self) -> impl Iterator<Item = Element> {
-        self.elements_from(0)
-    }
-
-    fn elements_from(&self, start: usize) -> impl Iterator<Item = Element> {
+    /// Elements that cover the resource from an offset on, in order.
+    pub fn elements_from(&self, start: usize) -> impl Iterator<Item = Element> {
         let at = |offset: usize| (offset < self.size()).then(|| self.element(offset));
         std::iter::successors(at(start.next_multiple_of(self.unit)), move |last| at(last.offset + last.ty.size()))
     }

@@ -12,6 +12,9 @@ pub enum Draw {
     FlushLimit,
     /// the operation's operands → either neighbour of its exact result
     Rounded(Rounded),
+    /// the operands of a sum or a difference, of which one has been rounded → the same, or if they nearly cancel, a
+    /// result that they could have given without that rounding
+    Cancelling { subtracts: bool },
     /// the operation's result, its operands → a result within the operation's bounds
     Inexact(Inexact),
     /// a result that is decorated `RelaxedPrecision` → one of half precision

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::slip::Slip;
+
 /// One way in which conforming GPUs differ. Where several account for a value equally well, the first is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Freedom {
@@ -12,14 +14,15 @@ pub enum Freedom {
     Edge,
     Filtering,
     Denormals,
+    Folding,
     Fusing,
     Precision,
 }
 
 impl Freedom {
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Freedom::*;
-        [CandidateOrder, Duplicates, InvocationOrder, Tie, Edge, Filtering, Denormals, Fusing, Precision]
+        [CandidateOrder, Duplicates, InvocationOrder, Tie, Edge, Filtering, Denormals, Folding, Fusing, Precision]
     };
 
     pub fn name(self) -> &'static str {
@@ -30,6 +33,7 @@ impl Freedom {
             Self::Precision => "precision",
             Self::Fusing => "fusing",
             Self::Denormals => "denormals",
+            Self::Folding => "folding",
             Self::Filtering => "filtering",
             Self::Tie => "tie",
             Self::Edge => "edge",
@@ -57,6 +61,10 @@ impl Freedoms {
         Self(self.0 | 1 << freedom as u16)
     }
 
+    pub fn without(self, freedom: Freedom) -> Self {
+        Self(self.0 & !(1 << freedom as u16))
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Freedom> {
         Freedom::ALL.into_iter().filter(move |&freedom| self.has(freedom))
     }
@@ -81,4 +89,6 @@ pub struct Variation {
     pub freedoms: Freedoms,
     /// From 0, where errors are those of a careful GPU, to 1, where they are the greatest that Vulkan allows.
     pub severity: f32,
+    /// With one, it is no conforming GPU.
+    pub slip: Option<Slip>,
 }

@@ -16,3 +16,4 @@ pub mod print;
 pub mod probe;
 pub mod program;
 pub mod site;
+pub mod slip;

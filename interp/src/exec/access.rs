@@ -99,7 +99,7 @@ impl<'a> Wave<'a> {
             if atomic != Atomic::Load {
                 self.enter_fields(window.owner, access, true, lanes, &offsets);
             }
-            for lane in lanes {
+            for lane in self.in_turn(lanes) {
                 let [value, comparator] = [value, comparator].map(|regs| frame.bits(regs, lane));
                 let update = |old: u64| match atomic {
                     Atomic::Load => None,

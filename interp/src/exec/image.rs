@@ -1,7 +1,7 @@
 //! Image instructions. `window` finds the bytes, and `texture` does the addressing and filtering.
 
 use fearless_simd::dispatch;
-use spvray_job::{Descriptor, Format, Sampler};
+use spvray_job::{Descriptor, Sampler};
 use spvray_module::ImageType;
 
 use super::Wave;
@@ -69,22 +69,27 @@ impl<'a> Wave<'a> {
     }
 
     fn read_texels(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask, storage: bool) {
-        let (at, mut overlaid) = (TexelOperands::of(&action.args), self.overlaid(bound.window));
+        let at = TexelOperands::of(&action.args);
         let outside = lanes.such_that(|lane| {
             let index = bound.index(frame, at, lane);
-            let texel = match (index, &mut overlaid) {
-                (Some(index), Some(own)) if !bound.view.is_compressed() => {
-                    own.read_texel(lane, bound.offset(index), bound.format)
-                }
-                (Some(index), _) => bound.texel(index),
-                (None, _) => [0; 4],
+            let texel = match index {
+                Some(index) if self.is_replaying() => self.read_replayed(lane, bound, index),
+                Some(index) => bound.texel(index),
+                None => [0; 4],
             };
             frame.put(&action.results, lane, &if storage { texel } else { bound.view.swizzled(texel) });
             index.is_none()
         });
-        drop(overlaid);
         self.log_texels(frame, action, bound, lanes, false);
         self.report_outside(frame, action, bound, outside);
+    }
+
+    #[cold]
+    fn read_replayed(&mut self, lane: usize, bound: &BoundImage, index: usize) -> [u32; 4] {
+        if let Some(mut own) = self.overlaid(bound.window).filter(|_| !bound.view.is_compressed()) {
+            return own.read_texel(lane, bound.offset(index), bound.format);
+        }
+        self.texture_unit(lane, bound).map_or_else(|| bound.texel(index), |unit| unit.texel(index))
     }
 
     /// A write outside an image is defined: it is dropped.
@@ -149,7 +154,10 @@ impl<'a> Wave<'a> {
             }
             for lane in lanes {
                 let lookup = given.lookup(frame, &operands, lane);
-                let texel = self.filtered(lane, bound.format, lookup, |lookup| view.sample(bound, sampler, lookup));
+                let texel = match self.texture_unit(lane, bound) {
+                    Some(unit) => unit.blended(&lookup, view.sample(&unit, sampler, &unit.snapped(lookup))),
+                    None => view.sample(bound, sampler, &lookup),
+                };
                 frame.put(&action.results, lane, &view.swizzled(texel));
             }
         }
@@ -189,9 +197,11 @@ impl<'a> Wave<'a> {
         while let Some((sampler, lanes)) = self.next_sampler(frame, action, given, mask, &mut pending) {
             for lane in lanes {
                 let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
-                let gather =
-                    |lookup: &Lookup| bound.view.gather(bound, sampler, lookup, frame[component][lane], offsets);
-                let texel = self.filtered(lane, bound.format, given.lookup(frame, &operands, lane), gather);
+                let (lookup, component) = (given.lookup(frame, &operands, lane), frame[component][lane]);
+                let texel = match self.texture_unit(lane, bound) {
+                    Some(unit) => bound.view.gather(&unit, sampler, &unit.snapped(lookup), component, offsets),
+                    None => bound.view.gather(bound, sampler, &lookup, component, offsets),
+                };
                 frame.put(&action.results, lane, &texel);
             }
         }
@@ -221,16 +231,6 @@ impl<'a> Wave<'a> {
             }
             return Some((sampler, lanes));
         }
-    }
-
-    fn filtered(
-        &mut self,
-        lane: usize,
-        format: Format,
-        lookup: Lookup,
-        filter: impl Fn(&Lookup) -> [u32; 4],
-    ) -> [u32; 4] {
-        if self.is_replaying() { self.sample_varied(lane, format, lookup, filter) } else { filter(&lookup) }
     }
 }
 

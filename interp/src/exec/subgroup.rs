@@ -65,7 +65,7 @@ impl Wave<'_> {
         let read = |frame: &Frame, regs: &[_], lane| [regs[0], regs[regs.len() - 1]].map(|reg| frame[reg][lane]);
         while let Some(first) = mask.first() {
             let lanes = mask & cluster(first, size);
-            let mut total = read(frame, identity, first);
+            let (mut total, mut met) = (read(frame, identity, first), Vec::new());
             for lane in lanes {
                 let (before, own) = (total, read(frame, value, lane));
                 total = match value.len() {
@@ -73,6 +73,10 @@ impl Wave<'_> {
                     1 => op.eval(&[total[0], own[0]]),
                     _ => op.eval([total, own].as_flattened()),
                 };
+                if self.reorders(op) {
+                    met.push(own[0]);
+                    total[0] = self.combine_in_any_order(op, met.clone()).unwrap_or(total[0]);
+                }
                 frame.put(&action.results, lane, &if scan == Scan::Exclusive { before } else { total });
             }
             if matches!(scan, Scan::Reduce(_)) {

@@ -222,6 +222,9 @@ impl<'a> Wave<'a> {
             wanted.triangles = traversal.triangles(mask);
             mask.for_each(|lane| records[lane] = traversal.record_terms(lane).index());
         }
+        if self.is_replaying() {
+            self.mistake_records(&mut records, mask);
+        }
         let terms = |lane| (stage != Invoked::Miss).then(|| traversal.record_terms(lane));
         let chosen = self.choose(wanted, &mut records, mask, spot, terms);
         let mut waiting = Mask::NONE;

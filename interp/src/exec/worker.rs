@@ -78,9 +78,11 @@ impl<'a> Worker<'a> {
             self.waves.iter_mut().map(|wave| wave.enter(self.launch.entry, wave.invocations.live)).collect();
         let data = &mut PassedData::default();
         let mut call = self.workgroup.call(data);
-        let mut waiting = true;
+        let (mut waiting, count) = (true, frames.len());
+        let first = self.waves[0].first_wave(count);
         while std::mem::take(&mut waiting) {
-            for (wave, frame) in self.waves.iter_mut().zip(&mut frames) {
+            for index in (first..count).chain(0..first) {
+                let (wave, frame) = (&mut self.waves[index], &mut frames[index]);
                 wave.resume(frame, &mut call)?;
                 waiting |= frame.release();
                 wave.watch.epoch += 1;

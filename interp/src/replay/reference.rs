@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use spirv::ExecutionMode;
 use spvray_job::{
-    Build, Data, Dispatch, Executor, Expectation, Job, Launch as Kind, Resource, Span, Step, StructureCopy,
+    Build, Data, Dispatch, Executor, Expectation, Job, Launch as Kind, Resource, Shader, Span, Step, StructureCopy,
 };
 
-use super::whole::run_job;
+use super::whole::{Rerun, run_job};
 use crate::bind::cancellation::Cancellation;
 use crate::bind::cells::{Cells, Owner, Place};
 use crate::bind::launch::Launch;
@@ -17,9 +18,9 @@ use crate::bind::memory::Memory;
 use crate::bind::options::Options;
 use crate::bind::prepared::Prepared;
 use crate::bind::scene::Structures;
-use crate::code::finding_kind::Checks;
+use crate::code::finding_kind::{Checks, FindingKind};
 use crate::code::freedom::{Freedom, Freedoms, Variation};
-use crate::code::ir::{Effect, ImageOp, Space};
+use crate::code::ir::{Effect, ImageOp};
 use crate::code::program::Action;
 use crate::lower::context::Purpose;
 use crate::run::dispatch::Progress;
@@ -98,6 +99,10 @@ impl Reference {
         self.machine.job()
     }
 
+    pub fn options(&self) -> &Options {
+        &self.machine.prepared.options
+    }
+
     pub fn cancellation(&self) -> &Cancellation {
         self.machine.cancellation()
     }
@@ -138,7 +143,12 @@ impl Reference {
 
     /// The elements of one of the [`Self::outputs`], in order.
     pub fn elements(&self, resource: Resource) -> impl Iterator<Item = Element> {
-        self.machine.memory.ledger.account(Owner::Resource(resource)).into_iter().flat_map(|account| account.elements())
+        self.elements_from(resource, 0)
+    }
+
+    pub fn elements_from(&self, resource: Resource, offset: usize) -> impl Iterator<Item = Element> {
+        let account = self.machine.memory.ledger.account(Owner::Resource(resource));
+        account.into_iter().flat_map(move |account| account.elements_from(offset))
     }
 
     pub(super) fn writer(&self, (resource, offset): Place) -> Option<Writer> {
@@ -254,17 +264,22 @@ impl Reference {
 
     pub(super) fn lower_to_vary(&mut self) -> Result<()> {
         if self.varied.is_none() {
-            let own = &self.machine.prepared.options;
-            let step_budget = own.step_budget.saturating_mul(VARIED_COST);
-            let options = Options { checks: Checks::Off, coverage: false, step_budget, ..own.clone() };
-            self.varied = Some(self.machine.prepare_for(Purpose::Vary, options)?);
+            self.varied = Some(self.lower_varied(Checks::Off)?);
         }
         Ok(())
     }
 
+    pub(super) fn lower_varied(&self, checks: Checks) -> Result<Prepared> {
+        let own = &self.machine.prepared.options;
+        let step_budget = own.step_budget.saturating_mul(VARIED_COST);
+        // Races take a whole launch to find, and no variation changes them.
+        let allow = [&own.allow[..], &[FindingKind::DataRace]].concat();
+        self.machine.prepare_for(Purpose::Vary, Options { checks, allow, coverage: false, step_budget, ..own.clone() })
+    }
+
     /// The programs that can act out some variations. Traversal and filtering vary without the help of a program.
     pub(super) fn prepared_for(&self, mut variations: impl Iterator<Item = Variation>) -> &Prepared {
-        let needs = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals, Freedom::Tie];
+        let needs = [Freedom::Precision, Freedom::Fusing, Freedom::Folding, Freedom::Denormals, Freedom::Tie];
         let is_needed = variations.any(|variation| needs.into_iter().any(|freedom| variation.freedoms.has(freedom)));
         self.varied.as_ref().filter(|_| is_needed).unwrap_or(&self.machine.prepared)
     }
@@ -276,22 +291,21 @@ impl Reference {
         let of = |action: &Action| match &action.effect {
             Effect::Trace { .. } | Effect::Query(_) => &[CandidateOrder, Duplicates, Tie, Edge][..],
             Effect::Image(ImageOp::Sample { .. } | ImageOp::Gather { .. }, _) => &[Filtering],
+            Effect::Image(ImageOp::Read, ty) if !ty.storage => &[Filtering],
             _ if depends_on_others(action) => &[InvocationOrder],
             _ => &[],
         };
-        prepared.actions().flat_map(of).copied().chain([Precision, Fusing, Denormals]).collect()
+        let preserves = |Shader { module, entry, .. }: &Shader| {
+            module.execution_modes(entry, ExecutionMode::SignedZeroInfNanPreserve).any(|it| it.rest(2) == [32])
+        };
+        let folding = (!self.job().shaders.iter().all(preserves)).then_some(Folding);
+        prepared.actions().flat_map(of).copied().chain([Precision, Fusing, Denormals]).chain(folding).collect()
     }
 
-    /// Runs the whole job again for each variation, and gives the final bytes of the [`Self::outputs`].
-    /// `None` stands for a run that did not end.
-    pub fn rerun(&mut self, variations: &[Variation]) -> Result<Vec<Option<Vec<Vec<u8>>>>> {
-        self.lower_to_vary()?;
-        let outputs = self.outputs();
-        let run = |&variation: &Variation| {
-            let prepared = self.prepared_for([variation].into_iter());
-            let memory = run_job(prepared, self.machine.memory.scenes.clone(), variation)?;
-            Ok(memory.map(|memory| outputs.iter().map(|&it| memory.window(it).cells.to_vec()).collect()))
-        };
+    /// Runs the whole job again for each variation, with the reference's checks.
+    pub fn rerun(&self, variations: &[Variation]) -> Result<Vec<Rerun>> {
+        let (prepared, outputs) = (self.lower_varied(self.machine.prepared.options.checks)?, self.outputs());
+        let run = |&variation: &Variation| run_job(&prepared, self.machine.memory.scenes.clone(), variation, &outputs);
         self.install(|| variations.par_iter().with_max_len(1).map(run).collect())
     }
 }
@@ -367,8 +381,5 @@ impl PastStep {
 
 /// Whether an effect's result can depend on who else runs, or when.
 pub(super) fn depends_on_others(action: &Action) -> bool {
-    match &action.effect {
-        Effect::Atomic(access, _) => access.space != Space::Workgroup,
-        effect => matches!(effect, Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. }),
-    }
+    matches!(action.effect, Effect::Atomic(..) | Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. })
 }

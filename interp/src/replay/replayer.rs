@@ -19,8 +19,12 @@ use crate::bind::ledger::{Element, ElementType};
 use crate::bind::memory::Memory;
 use crate::bind::overlay::{Overlay, places};
 use crate::bind::prepared::Prepared;
+use crate::check::{Finding, Tally};
+use crate::code::finding_kind::Checks;
 use crate::code::freedom::{Freedom, Freedoms, Variation};
-use crate::code::lanes::{LANES, Mask};
+use crate::code::ir::Effect;
+use crate::code::lanes::LANES;
+use crate::code::program::Action;
 use crate::exec::Worker;
 
 /// How much must run for an invocation to be replayed.
@@ -54,6 +58,7 @@ pub struct Replayer<'a> {
     /// It, as the reference ran it.
     plain: Launch<'a>,
     steps: AtomicU64,
+    replays: AtomicU64,
 }
 
 /// An earlier step that a replay goes through, so that an invocation varies in every frame that it accumulates.
@@ -68,6 +73,11 @@ impl Written<'_> {
     /// An element's bytes, padded with zeros.
     pub fn bytes(&self, resource: Resource, element: &Element) -> [u8; 16] {
         self.overlay.bytes(self.under.window(resource).cells, (resource, element.offset), element.ty.size())
+    }
+
+    /// All of a resource, after a trial of a whole launch.
+    pub fn resource(&self, resource: Resource) -> Vec<u8> {
+        self.under.window(resource).cells.to_vec()
     }
 
     /// A texel as the shader gave it, before it was rounded to its format.
@@ -94,7 +104,15 @@ impl<'a> Replayer<'a> {
             unreachable!("only a dispatch whose memory was kept is replayed");
         };
         let plain = Launch::new(&reference.machine.prepared, before, dispatch, *number as usize)?;
-        Ok(Self { reference, position, plain, steps: AtomicU64::new(0) })
+        Ok(Self { reference, position, plain, steps: AtomicU64::new(0), replays: AtomicU64::new(0) })
+    }
+
+    pub fn reference(&self) -> &'a Reference {
+        self.reference
+    }
+
+    pub fn invocation_count(&self) -> u64 {
+        self.plain.grid.invocation_count()
     }
 
     /// The least scope that a replay can have.
@@ -104,8 +122,31 @@ impl<'a> Replayer<'a> {
 
     /// Whether results can depend on invocations beyond that.
     pub fn depends_on_others(&self) -> bool {
-        let shaders = self.plain.pipeline.shaders();
-        shaders.into_iter().any(|shader| self.plain.prepared.program(shader).actions().any(depends_on_others))
+        self.actions().any(depends_on_others)
+    }
+
+    pub fn has_atomics(&self) -> bool {
+        self.actions().any(|action| matches!(action.effect, Effect::Atomic(..)))
+    }
+
+    fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.plain.pipeline.shaders().into_iter().flat_map(|shader| self.plain.prepared.program(shader).actions())
+    }
+
+    /// What every check finds in some trials. Each is run by itself, and through no earlier dispatch.
+    pub fn findings(&self, trials: &[Trial]) -> Result<Vec<Finding>> {
+        let (prepared, mut tally) = (self.reference.lower_varied(Checks::All)?, Tally::default());
+        let launch = Launch::new(&prepared, self.plain.memory, self.plain.dispatch, self.plain.number)?;
+        let run = |worker: &mut Worker, trial: &Trial| {
+            worker.set_variations(&[trial.variation], Some(&Arc::new(Mutex::new(vec![Overlay::default()]))));
+            worker.replay(|wave| self.wave(self.scope(), &[*trial], wave)).sightings
+        };
+        let found: Vec<_> =
+            self.reference.install(|| trials.par_iter().map_init(|| Worker::new(&launch), run).collect());
+        found.into_iter().flatten().for_each(|(sighting, ids)| tally.add(sighting, launch.number, &ids));
+        let mut findings = tally.findings(&prepared);
+        findings.iter_mut().for_each(|finding| finding.count = finding.launch_ids.len() as u64);
+        prepared.cancellation.check().map(|()| findings)
     }
 
     /// A number that is the same for invocations that are replayed together.
@@ -122,6 +163,11 @@ impl<'a> Replayer<'a> {
         self.steps.load(Relaxed)
     }
 
+    /// How many invocations have been replayed with variations.
+    pub fn replays(&self) -> u64 {
+        self.replays.load(Relaxed)
+    }
+
     /// Runs the trials, and gives what `read` makes of each, or `None` for one that did not end. Trials with no
     /// freedoms are fastest in a call of their own.
     pub fn replay<T: Send>(
@@ -130,7 +176,16 @@ impl<'a> Replayer<'a> {
         trials: &[Trial],
         read: impl Fn(usize, &Written) -> T + Sync,
     ) -> Result<Vec<Option<T>>> {
+        if trials.is_empty() {
+            return Ok(Vec::new());
+        }
         let varies = trials.iter().any(|trial| trial.variation.freedoms != Freedoms::NONE);
+        let each = match scope {
+            Scope::Invocation => 1,
+            Scope::Group => (LANES * self.plain.grid.waves_per_task()) as u64,
+            Scope::Launch => self.invocation_count(),
+        };
+        self.replays.fetch_add(u64::from(varies) * each * trials.len() as u64, Relaxed);
         let prepared = self.reference.prepared_for(trials.iter().map(|trial| trial.variation));
         if scope == Scope::Launch {
             let run = |(index, trial): (usize, &Trial)| {
@@ -141,6 +196,7 @@ impl<'a> Replayer<'a> {
                 let effort = run_whole(
                     &Launch::new(prepared, &memory, self.plain.dispatch, self.plain.number)?,
                     trial.variation,
+                    &mut Tally::default(),
                 );
                 prepared.cancellation.check()?;
                 self.steps.fetch_add(effort.steps, Relaxed);
@@ -202,18 +258,11 @@ impl<'a> Replayer<'a> {
         trials: &[Trial],
         read: impl Fn(usize, &Written) -> T,
     ) -> Vec<Option<T>> {
-        let (grid, variations) = (&self.plain.grid, Vec::from_iter(trials.iter().map(|trial| trial.variation)));
+        let variations = Vec::from_iter(trials.iter().map(|trial| trial.variation));
         let overlays = Arc::new(Mutex::new(Vec::from_iter(trials.iter().map(|_| Overlay::default()))));
         let each =
             |change: &dyn Fn(&mut Overlay)| overlays.lock().expect("one thread has it").iter_mut().for_each(change);
-        let mut lanes = Invocations { live: Mask::run(0, trials.len()), ..Invocations::default() };
-        for (lane, trial) in trials.iter().enumerate() {
-            lanes.ids.iter_mut().zip(grid.id(trial.invocation)).for_each(|(ids, id)| ids[lane] = id);
-        }
-        let waves = |wave| match scope {
-            Scope::Invocation => lanes.clone(),
-            _ => grid.wave(grid.task_of(lanes.id(0)), wave),
-        };
+        let waves = |wave| self.wave(scope, trials, wave);
         let mut chances = [Freedoms::NONE; LANES];
         for (link, worker) in chain.iter().zip(workers) {
             match (link, worker) {
@@ -246,6 +295,15 @@ impl<'a> Replayer<'a> {
             Some(read(index as usize, &Written { under: self.plain.memory, overlay, freedoms }))
         };
         (0u8..).zip(overlays.iter()).map(result).collect()
+    }
+
+    /// One of the waves that run a batch.
+    fn wave(&self, scope: Scope, trials: &[Trial], wave: usize) -> Invocations {
+        let grid = &self.plain.grid;
+        match scope {
+            Scope::Invocation => grid.gather(trials.iter().map(|trial| trial.invocation)),
+            _ => grid.wave(grid.task_of(grid.id(trials[0].invocation)), wave),
+        }
     }
 
     /// Whether later dispatches read the device's own value for what `dispatch` wrote at a place.

@@ -3,52 +3,67 @@
 use std::sync::Arc;
 
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand_pcg::Pcg32;
-use spvray_job::{Build, Data, Dispatch, Executor, Expectation, Launch as Kind, Span, StructureCopy};
+use spvray_job::{Build, Data, Dispatch, Executor, Expectation, Launch as Kind, Resource, Span, StructureCopy};
 
-use crate::bind::grid::Invocations;
+use crate::bind::grid::Grid;
 use crate::bind::launch::Launch;
 use crate::bind::memory::Memory;
 use crate::bind::prepared::Prepared;
 use crate::bind::scene::{Scenes, Structures};
+use crate::check::{Finding, Tally};
 use crate::code::freedom::{Freedom, Variation};
-use crate::code::lanes::{LANES, Mask, Register};
+use crate::code::lanes::LANES;
 use crate::exec::Worker;
 use crate::exec::vary::Effort;
 use crate::{Error, Result};
 
+/// What a whole job came to, as one variation.
+pub struct Rerun {
+    /// The final bytes of the reference's outputs. `None` if the job did not end.
+    pub outputs: Option<Vec<Vec<u8>>>,
+    pub findings: Vec<Finding>,
+}
+
 /// A job that is being run as one variation.
-struct Rerun<'a> {
+struct Rerunning<'a> {
     prepared: &'a Prepared,
     variation: Variation,
     memory: Memory,
     structures: Structures,
     dispatched: usize,
     halted: bool,
+    tally: Tally,
 }
 
-/// Takes all of a job's steps as one variation, and gives the memory that they leave, or `None` if they did not end.
-/// The trees of `earlier` are used again where they fit.
-pub(super) fn run_job(prepared: &Prepared, earlier: Arc<Scenes>, variation: Variation) -> Result<Option<Memory>> {
+/// Takes all of a job's steps as one variation. The trees of `earlier` are used again where they fit.
+pub(super) fn run_job(
+    prepared: &Prepared,
+    earlier: Arc<Scenes>,
+    variation: Variation,
+    outputs: &[Resource],
+) -> Result<Rerun> {
     let (memory, structures) = (Memory::new(&prepared.job), Structures::new(&prepared.job, earlier));
-    let mut rerun = Rerun { prepared, variation, memory, structures, dispatched: 0, halted: false };
+    let mut run =
+        Rerunning { prepared, variation, memory, structures, dispatched: 0, halted: false, tally: Tally::default() };
     for step in &prepared.job.steps {
-        step.take(&mut rerun)?;
-        if rerun.halted {
-            return prepared.cancellation.check().map(|()| None);
+        step.take(&mut run)?;
+        if run.halted {
+            return prepared.cancellation.check().map(|()| Rerun { outputs: None, findings: Vec::new() });
         }
     }
-    Ok(Some(rerun.memory))
+    let outputs = Some(outputs.iter().map(|&it| run.memory.window(it).cells.to_vec()).collect());
+    Ok(Rerun { outputs, findings: run.tally.findings(prepared) })
 }
 
-impl Executor for Rerun<'_> {
+impl Executor for Rerunning<'_> {
     type Error = Error;
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         (self.memory.scenes, _) = self.structures.grow(&self.prepared.job, &self.memory.scenes);
         let launch = Launch::new(self.prepared, &self.memory, dispatch, self.dispatched)?;
-        self.halted = run_whole(&launch, self.variation).halted;
+        self.halted = run_whole(&launch, self.variation, &mut self.tally).halted;
         self.dispatched += 1;
         Ok(())
     }
@@ -81,28 +96,41 @@ impl Executor for Rerun<'_> {
 }
 
 /// Runs a launch on this thread as one variation, writing to its memory.
-pub(super) fn run_whole(launch: &Launch, variation: Variation) -> Effort {
-    let (mut worker, mut total) = (Worker::new(launch), Effort::default());
-    let (mut tasks, mut lanes) = (Vec::from_iter(0..launch.grid.task_count()), Vec::from_iter(0..LANES));
+pub(super) fn run_whole(launch: &Launch, variation: Variation, tally: &mut Tally) -> Effort {
+    let (mut worker, mut total, grid) = (Worker::new(launch), Effort::default(), &launch.grid);
+    let (mut tasks, mut regrouped) = (Vec::from_iter(0..grid.task_count()), Vec::new());
     if variation.freedoms.has(Freedom::InvocationOrder) {
         let mut random = Pcg32::seed_from_u64(variation.seed.into());
-        tasks.shuffle(&mut random);
         // A workgroup's invocations know their lanes from their IDs.
-        if !(launch.cooperates() && matches!(launch.dispatch.launch, Kind::Workgroups(_))) {
-            lanes.shuffle(&mut random);
+        if launch.cooperates() && !matches!(launch.dispatch.launch, Kind::Workgroups(_)) {
+            regrouped = in_other_subgroups(grid, &mut random);
+            tasks = Vec::from_iter(0..regrouped.len().div_ceil(LANES));
         }
+        tasks.shuffle(&mut random);
     }
     worker.set_variations(&[variation], None);
     for task in tasks {
-        let effort = worker.replay(|wave| {
-            let own = launch.grid.wave(task, wave);
-            let ids = own.ids.map(|ids| Register(std::array::from_fn(|lane| ids[lanes[lane]])));
-            Invocations { ids, live: Mask::ALL.such_that(|lane| own.live.has(lanes[lane])) }
+        let effort = worker.replay(|wave| match regrouped.chunks(LANES).nth(task) {
+            Some(indices) => grid.gather(indices.iter().copied()),
+            None => grid.wave(task, wave),
         });
-        total = Effort { steps: total.steps + effort.steps, halted: effort.halted };
+        effort.sightings.into_iter().for_each(|(sighting, ids)| tally.add(sighting, launch.number, &ids));
+        (total.steps, total.halted) = (total.steps + effort.steps, effort.halted);
         if total.halted {
             break;
         }
     }
     total
+}
+
+/// The indices of a launch's invocations, in the order in which another device would fill its subgroups: by tiles of
+/// some width, by whole rows, or anyhow.
+fn in_other_subgroups(grid: &Grid, random: &mut Pcg32) -> Vec<u32> {
+    let waves = (0..grid.task_count()).map(|task| grid.wave(task, 0));
+    let mut ids = Vec::from_iter(waves.flat_map(|wave| wave.live.map(move |lane| wave.id(lane))));
+    match [Some(4), Some(16), Some(32), Some(u32::MAX), None].choose(random).copied().flatten() {
+        Some(width) => ids.sort_by_key(|&[x, y, z]| [z, y / (LANES as u32).div_ceil(width), x / width, y, x]),
+        None => ids.chunks_mut(LANES).for_each(|wave| wave.shuffle(random)),
+    }
+    ids.into_iter().map(|id| grid.index(id)).collect()
 }

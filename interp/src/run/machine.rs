@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use rayon::ThreadPool;
 use spvray_job::{
-    Build, Data, Descriptor, Dispatch, Executor, Expectation, Job, Resource, Span, Stages, Step, StructureCopy, build,
+    Build, Condition, Data, Descriptor, Dispatch, Executor, Expectation, Job, Resource, Span, Stages, Step,
+    StructureCopy, build,
 };
 
 use super::dispatch::{self, Progress};
@@ -217,6 +218,16 @@ impl Executor for Stepping<'_> {
             machine.outcome.warnings.insert("expectations are not checked when only a region runs".into());
         } else {
             let checked = expectation.check(&machine.prepared.job, &mut |resource| machine.read(resource));
+            if let (Condition::Reference(reference), Resource::Image(image)) =
+                (&expectation.condition, expectation.resource)
+                && reference.lacks_layers(&machine.prepared.job.images[image])
+            {
+                let path = reference.path.display();
+                machine
+                    .outcome
+                    .warnings
+                    .insert(format!("{path} has only the first layer; remove it and bless it again"));
+            }
             machine.outcome.expectations += 1;
             machine.outcome.failures.extend(checked.err());
         }

@@ -11,7 +11,7 @@ use crate::{Format, Handle, Image, Job};
 pub struct Reference {
     /// The file that the picture came from.
     pub path: PathBuf,
-    /// Zero if the file does not exist yet.
+    /// Zero if the file does not exist yet. Layers stand each below the one before, and all but the first may be left out.
     pub extent: [u32; 2],
     /// Row after row, as a shader would read them. Only the channels that the image has are compared.
     pub texels: Arc<Vec<[f32; 4]>>,
@@ -24,14 +24,14 @@ pub struct Reference {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rendered {
     pub image: Handle<Image>,
-    /// Its first layer and mip level.
+    /// Its first mip level.
     pub bytes: Vec<u8>,
     pub reference: Reference,
 }
 
 impl Rendered {
     pub(super) fn new(job: &Job, image: Handle<Image>, mut bytes: Vec<u8>, reference: &Reference) -> Self {
-        bytes.truncate(job.images[image].level_offset(1) / job.images[image].layers as usize);
+        bytes.truncate(job.images[image].level_offset(1));
         bytes.shrink_to_fit();
         Self { image, bytes, reference: reference.clone() }
     }
@@ -40,6 +40,11 @@ impl Rendered {
 impl Reference {
     pub fn exists(&self) -> bool {
         !self.texels.is_empty()
+    }
+
+    /// Whether it shows only the first of an image's several layers.
+    pub fn lacks_layers(&self, image: &Image) -> bool {
+        image.layers > 1 && self.extent[1] == image.extent[1]
     }
 
     /// Whether `texel` is near enough to the pixel with this index.
@@ -53,6 +58,7 @@ impl Reference {
 
     pub(super) fn check(&self, image: &Image, bytes: &[u8]) -> Result<(), Mismatch> {
         let ([width, height, _], [its_width, its_height], path) = (image.extent, self.extent, self.path.display());
+        let height = if self.lacks_layers(image) { height } else { height * image.layers };
         let (count, size) = (width as usize * height as usize, image.format.texel_size());
         if !self.exists() {
             return Err(Mismatch::Shape(format!("{path} does not exist; `spvray test --bless` writes it")));

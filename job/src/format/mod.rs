@@ -199,6 +199,10 @@ impl Format {
         matches!(self.layout().numeric, Numeric::Unorm | Numeric::Srgb)
     }
 
+    pub fn is_srgb(self) -> bool {
+        matches!(self.decompressed().layout().numeric, Numeric::Srgb)
+    }
+
     /// The gap between the values that a channel can hold, near `value`. It is 0 where a shader's values are kept whole.
     pub fn spacing(self, channel: usize, value: f32) -> f32 {
         self.layout().spacing(channel, value)

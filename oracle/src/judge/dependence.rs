@@ -30,18 +30,23 @@ pub fn dependence(job: Arc<Job>, options: &Options, seed: u64, progress: Progres
     let sheet = |&resource| {
         let bytes = reference.read(resource);
         let lens = Lens::new(&reference, resource, &bytes, &Vec::new().into());
-        let written = reference.elements(resource).filter(|element| element.writer.is_some()).count();
-        (resource, Sheet { reference: bytes.clone(), device: bytes, notes: BTreeMap::new(), written, lens })
+        (resource, Sheet::new(&reference, resource, bytes.clone(), bytes, lens))
     };
     let mut sheets: BTreeMap<_, _> = outputs.iter().map(sheet).collect();
     let (freedoms, mut random, mut endless) = (reference.freedoms(), Pcg32::seed_from_u64(seed), Freedoms::NONE);
+    let (known, mut leads) = (reference.outcome().findings, Vec::new());
     for severity in SEVERITIES {
-        let variation = Variation { seed: random.random(), freedoms: Freedoms::NONE, severity };
+        let variation = Variation { seed: random.random(), severity, ..Variation::default() };
         let tried: Vec<_> =
             [Freedoms::NONE].into_iter().chain(freedoms.iter().map(|it| baseline(it, freedoms).with(it))).collect();
         let runs =
             reference.rerun(&Vec::from_iter(tried.iter().map(|&freedoms| Variation { freedoms, ..variation })))?;
-        let run = |freedoms| tried.iter().position(|&it| it == freedoms).and_then(|index| runs[index].as_ref());
+        let run = |freedoms| tried.iter().position(|&it| it == freedoms).and_then(|index| runs[index].outputs.as_ref());
+        for finding in runs.iter().flat_map(|run| &run.findings) {
+            if known.iter().chain(&leads).all(|it| (it.kind, &it.at) != (finding.kind, &finding.at)) {
+                leads.push(finding.clone());
+            }
+        }
         for freedom in freedoms.iter() {
             let Some(without) = run(baseline(freedom, freedoms)) else { continue };
             let Some(with) = run(baseline(freedom, freedoms).with(freedom)) else {
@@ -56,7 +61,7 @@ pub fn dependence(job: Arc<Job>, options: &Options, seed: u64, progress: Progres
         }
         progress(100 / SEVERITIES.len() as u64);
     }
-    Ok((Comparison { reference, sheets, max_unstable: 1.0 }, endless))
+    Ok((Comparison { reference, sheets, max_unstable: 1.0, leads }, endless))
 }
 
 /// The freedoms of the run that one with `freedom` is measured against. A ray that varies at all meets its candidates

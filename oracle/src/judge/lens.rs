@@ -1,6 +1,6 @@
 //! Reads elements as numbers, and says how far apart two may be for rounding alone.
 
-use spvray_interp::vary::{ElementType, Reference};
+use spvray_interp::vary::{Element, ElementType, Reference};
 use spvray_job::{Format, Resource};
 use spvray_module::{Number, Scalar};
 
@@ -10,10 +10,10 @@ use super::seen::Seen;
 pub type Value = [f64; 4];
 
 /// Floats match within this share of their size: 128 to 256 ULP, which is what a few hundred roundings come to.
-const RELATIVE: f64 = 1.0 / 65536.0;
+pub const RELATIVE: f64 = 1.0 / 65536.0;
 /// How many steps a channel of up to 8 bits may lie from the unrounded value. Direct3D's bound, which GPUs keep.
 const COARSE_STEPS: f64 = 0.6;
-/// How many elements [`Lens::typical`] is taken from.
+/// How many elements a resource's typical size is taken from.
 const SAMPLED: usize = 1024;
 
 /// What an invocation gave for an element.
@@ -29,7 +29,7 @@ pub struct Sample {
 pub struct Lens {
     via: Option<Format>,
     channels: usize,
-    /// The median size of the resource's floats. A float near zero is measured against this.
+    /// The median size of the resource's floats.
     typical: f64,
     /// Where the device's coarse values lie on average, in steps from the unrounded: -0.5 if it truncates.
     pub bias: f64,
@@ -45,6 +45,7 @@ pub fn padded(bytes: &[u8]) -> [u8; 16] {
 pub fn numbers(ty: ElementType, bytes: &[u8]) -> impl Iterator<Item = Number> + use<> {
     let (all, count) = match ty {
         ElementType::Scalar(scalar) => ([scalar.read(bytes).expect("the bytes hold the element"); 4], 1),
+        ElementType::Packed(_) => return numbers(ElementType::Scalar(Scalar::Uint(32)), bytes),
         ElementType::Texel(format) => {
             (format.decode(bytes).map(|word| format.component().decode(word.into())), format.channels())
         }
@@ -55,7 +56,7 @@ pub fn numbers(ty: ElementType, bytes: &[u8]) -> impl Iterator<Item = Number> + 
 pub fn holds_floats(ty: ElementType) -> bool {
     match ty {
         ElementType::Scalar(scalar) => matches!(scalar, Scalar::Float(_)),
-        ElementType::Texel(format) => matches!(format.component(), Scalar::Float(_)),
+        ElementType::Texel(format) | ElementType::Packed(format) => matches!(format.component(), Scalar::Float(_)),
     }
 }
 
@@ -64,11 +65,17 @@ fn is_coarse(format: Format, channel: usize) -> bool {
     format.is_unorm() && format.spacing(channel, 0.5) > 1.0 / 512.0
 }
 
+/// The largest number in a channel that is a float of under 32 bits.
+fn largest(format: Format, channel: usize) -> Option<f32> {
+    Some(format.spacing(channel, 40_000.0)).filter(|&step| step >= 32.0).map(|step| 65_536.0 - step)
+}
+
 impl Lens {
     pub fn new(reference: &Reference, resource: Resource, bytes: &[u8], seen: &Seen) -> Self {
         let mut lens = Self { via: seen.via, channels: if seen.lacks_alpha { 3 } else { 4 }, typical: 0.0, bias: 0.0 };
         let stride = (bytes.len() / 16 / SAMPLED) | 1;
-        let floats = reference.elements(resource).step_by(stride).filter(|it| holds_floats(it.ty)).take(4 * SAMPLED);
+        let is_plain_float = |it: &Element| holds_floats(it.ty) && !matches!(it.ty, ElementType::Packed(_));
+        let floats = reference.elements(resource).step_by(stride).filter(is_plain_float).take(4 * SAMPLED);
         let values = floats.flat_map(|it| numbers(it.ty, &bytes[it.offset..]).take(3));
         let mut sizes: Vec<_> = values.map(|it| it.to_f64().abs()).filter(|size| size.is_normal()).collect();
         sizes.sort_by(f64::total_cmp);
@@ -81,8 +88,13 @@ impl Lens {
         self.via.is_none() && self.channels == 4
     }
 
-    pub fn typical(&self, ty: ElementType) -> f64 {
-        if holds_floats(ty) { self.typical } else { 0.0 }
+    /// The size below which a value is only noise around zero, beside the resource's others.
+    pub fn least_size(&self, ty: ElementType) -> f64 {
+        match ty {
+            ElementType::Packed(_) => 1.0 / 32.0,
+            _ if holds_floats(ty) => self.typical / 32.0,
+            _ => 0.0,
+        }
     }
 
     #[inline]
@@ -93,10 +105,11 @@ impl Lens {
             ElementType::Scalar(Scalar::Int(64) | Scalar::Uint(64)) => [word(0).into(), word(1).into(), 0.0, 0.0],
             ElementType::Scalar(_) => [numbers(ty, bytes).map(Number::to_f64).sum(), 0.0, 0.0, 0.0],
             ElementType::Texel(format) => self.texel(format, format.decode(bytes)),
+            ElementType::Packed(format) => format.decode(bytes).map(|word| f32::from_bits(word).into()),
         }
     }
 
-    /// A texel, cut to the range of the formats that it goes through but not rounded to them.
+    /// A texel, cut to the range of the normalized formats that it goes through, but not rounded to any.
     fn texel(&self, format: Format, texel: [u32; 4]) -> Value {
         let limited = |mut texel: [u32; 4], format: Format| {
             let mut bytes = [0; 16];
@@ -104,7 +117,8 @@ impl Lens {
             for (channel, (word, stored)) in texel.iter_mut().zip(format.decode(&bytes)).enumerate() {
                 let (value, rounded) = (f32::from_bits(*word), f32::from_bits(stored));
                 let inside = (value - rounded).abs() < format.spacing(channel, rounded);
-                *word = if inside { *word } else { stored };
+                let overflows = largest(format, channel).is_some_and(|most| rounded.abs() >= most);
+                *word = if inside || overflows { *word } else { stored };
             }
             texel
         };
@@ -131,12 +145,8 @@ impl Lens {
         if !holds_floats(ty) || !value.is_finite() {
             return [value; 2];
         }
-        let own = match ty {
-            ElementType::Texel(format) => Some(format),
-            ElementType::Scalar(scalar) => (scalar == Scalar::Float(16)).then_some(Format::R16_SFLOAT),
-        };
         let (mut centre, mut slack) = (value, RELATIVE * value.abs());
-        for format in own.into_iter().chain(self.via) {
+        for format in self.formats(ty) {
             let step = f64::from(format.spacing(channel, value as f32));
             let steps = if is_coarse(format, channel) && sample.unrounded { COARSE_STEPS } else { 1.001 };
             if steps * step > slack {
@@ -146,6 +156,16 @@ impl Lens {
         [centre - slack, centre + slack]
     }
 
+    /// Those that round an element on its way from the shader to us. A shader packs by itself, so replays round that.
+    fn formats(&self, ty: ElementType) -> impl Iterator<Item = Format> {
+        let own = match ty {
+            ElementType::Texel(format) => Some(format),
+            ElementType::Scalar(scalar) => (scalar == Scalar::Float(16)).then_some(Format::R16_SFLOAT),
+            ElementType::Packed(_) => None,
+        };
+        own.into_iter().chain(self.via)
+    }
+
     /// Whether a device could have stored `device` for a sample. One NaN is as good as another.
     #[inline]
     pub fn is_close(&self, ty: ElementType, sample: &Sample, device: &Value) -> bool {
@@ -153,16 +173,25 @@ impl Lens {
             let (ours, theirs) = (sample.value[channel], device[channel]);
             ours == theirs || ours.is_nan() && theirs.is_nan() || {
                 let [low, high] = self.bounds(ty, sample, channel);
+                // What is too large for a format becomes its largest number, or an infinity.
+                let mut passed = self.formats(ty).filter_map(|format| largest(format, channel).map(f64::from));
                 (low..=high).contains(&theirs)
+                    || ours.is_finite()
+                        && passed
+                            .any(|most| ours.abs() > most && [most, f64::INFINITY].contains(&(theirs * ours.signum())))
             }
         })
     }
 
-    /// Whether stored values match for certain. For coarse ones that differ, only the unrounded value can tell.
+    /// Whether stored values match for certain. For coarse or packed ones that differ, only a replay can tell.
     #[inline]
     pub fn agrees(&self, ty: ElementType, reference: &[u8; 16], device: &[u8; 16]) -> bool {
         let (sample, device) = (self.sample(ty, reference, None), self.value(ty, device));
-        if sample.unrounded { self.is_close(ty, &sample, &device) } else { sample.value == device }
+        if sample.unrounded && !matches!(ty, ElementType::Packed(_)) {
+            self.is_close(ty, &sample, &device)
+        } else {
+            sample.value == device
+        }
     }
 
     /// Whether the device's way of rounding to a coarse format matters to elements of a type.

@@ -3,6 +3,7 @@
 //! The reference runs the job once. Whenever the device's memory is seen, the elements that differ become suspects, and
 //! `inquiry` replays the invocations that wrote them: first exactly, on the device's own inputs, and then under more
 //! and more variations. `lens` says what is within rounding, and `fit` whether variations account for a value.
+//! What is chaotic, or too much to replay, is left to `statistics`.
 //!
 //! `dependence` needs no device: it runs the whole job under each freedom in turn.
 
@@ -11,7 +12,9 @@ mod dependence;
 mod fit;
 mod inquiry;
 mod lens;
+mod part;
 mod seen;
+mod statistics;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -21,13 +24,14 @@ use spvray_interp::vary::{Element, ElementType, Reference, Writer};
 use spvray_interp::{Options, Progress, Result};
 use spvray_job::{Job, Resource, Step};
 
-pub use self::comparison::{Comparison, Note, Sheet, Tally, Verdict};
+pub use self::comparison::{Comparison, Note, Sheet, Statistic, Tally, Verdict};
 pub use self::dependence::dependence;
 use self::inquiry::{Inquiry, Suspect};
 pub(crate) use self::lens::numbers;
 use self::lens::{Lens, padded};
+pub use self::part::Part;
 pub use self::seen::Seen;
-use crate::vulkan::{self, Device, RunOptions, Snapshot};
+use crate::vulkan::{self, Addresses, Device, RunOptions, Snapshot};
 
 pub struct Judge {
     comparison: Comparison,
@@ -37,10 +41,18 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// `max_unstable` is the share of the elements that may be unstable in a comparison that passes.
+    /// `max_unstable` is the share of each part's elements that may be unstable in a comparison that passes.
     pub fn new(job: Arc<Job>, options: &Options, seed: u64, max_unstable: f64) -> Result<Self> {
-        let comparison = Comparison { reference: Reference::new(job, options)?, sheets: BTreeMap::new(), max_unstable };
+        let (reference, (sheets, leads)) = (Reference::new(job, options)?, Default::default());
+        let comparison = Comparison { reference, sheets, max_unstable, leads };
         Ok(Self { comparison, inquiry: Inquiry::new(seed), next_step: 0 })
+    }
+
+    /// The same, for the job with subgroups of another size.
+    pub fn with_subgroup_size(mut self, subgroup_size: u32) -> Result<Self> {
+        let job = Job { subgroup_size, ..Job::clone(self.reference().job()) };
+        self.comparison.reference = Reference::new(job.into(), self.reference().options())?;
+        Ok(self)
     }
 
     pub fn reference(&self) -> &Reference {
@@ -64,10 +76,12 @@ impl Judge {
             judge.advance(progress)?;
             if judge.reference().outcome().findings.is_empty() { Ok(()) } else { Err(vulkan::Error::Stopped) }
         };
+        let mut addresses = Addresses::default();
         let ran = lead(&mut self).and_then(|()| {
             device.run(&job, options, |snapshot: &Snapshot| {
                 let writable = self.reference().writable(snapshot.index as u32);
-                let seen = writable.map(|resource| Ok((resource, snapshot.read(resource)?.into())));
+                addresses = snapshot.addresses().clone();
+                let seen = writable.map(|it| Ok((it, self.at_home(&addresses, it, snapshot.read(it)?).into())));
                 self.observe(seen.collect::<vulkan::Result<_>>()?)?;
                 lead(&mut self)
             })
@@ -76,16 +90,24 @@ impl Judge {
             Ok(vulkan::Outcome { bytes, .. }) => {
                 // What remains is the work of the host's last steps.
                 let (outputs, sheets) = (self.reference().outputs(), &self.comparison.sheets);
-                let is_new = |(resource, bytes): &(Resource, Vec<u8>)| {
-                    outputs.contains(resource) && sheets.get(resource).is_none_or(|sheet| sheet.device != *bytes)
-                };
-                let seen = bytes.into_iter().filter(is_new).map(|(resource, bytes)| (resource, bytes.into())).collect();
+                let last = bytes.into_iter().filter(|(resource, _)| outputs.contains(resource));
+                let last = last.map(|(resource, bytes)| (resource, self.at_home(&addresses, resource, bytes)));
+                let new = last.filter(|(resource, bytes)| sheets.get(resource).is_none_or(|it| it.device != *bytes));
+                let seen = new.map(|(resource, bytes)| (resource, bytes.into())).collect();
                 self.observe(seen)?;
             }
             Err(vulkan::Error::Stopped) => {}
             Err(error) => return Err(error),
         }
         Ok(self.comparison)
+    }
+
+    /// A device's bytes, with the reference's address wherever both have stored one of the same place.
+    fn at_home(&self, addresses: &Addresses, resource: Resource, mut bytes: Vec<u8>) -> Vec<u8> {
+        if let Resource::Buffer(_) = resource {
+            addresses.translate_to_match(&mut bytes, &self.reference().read(resource));
+        }
+        bytes
     }
 
     /// Runs the reference up to the end of its next dispatch, and tells whether there was one.
@@ -134,15 +156,16 @@ impl Judge {
         let (own, earlier) = (reference.read(resource), sheets.remove(&resource));
         let before = LazyCell::new(|| reference.before(resource).filter(|_| reference.first_unsettled() > 0));
         let lens = Lens::new(reference, resource, &own, &seen);
-        let (first, mut notes) = (reference.first_unsettled(), earlier.map(|sheet| sheet.notes).unwrap_or_default());
+        let first = reference.first_unsettled();
+        let (mut notes, slips, statistics) = earlier.map(|it| (it.notes, it.slips, it.statistics)).unwrap_or_default();
         let is_copy =
             reference.job().steps.iter().any(|step| matches!(*step, Step::Copy { to, .. } if to.resource == resource));
-        let (mut count, mut last_type) = (0, None);
+        let mut last_type = None;
         for mut element in reference.elements(resource).take_while(|it| it.offset + it.ty.size() <= seen.bytes.len()) {
             let range = element.offset..element.offset + element.ty.size();
             let (ours, theirs) = (&own[range.clone()], &seen.bytes[range.clone()]);
             if element.writer.is_some() {
-                (count, last_type) = (count + 1, Some(element.ty));
+                last_type = Some(element.ty);
             }
             if ours == theirs || element.writer.is_none() && reference.is_cropped() {
                 continue;
@@ -170,11 +193,14 @@ impl Judge {
             }
             let note = Note { verdict: Verdict::Mismatch, element, reference: ours, device: theirs };
             match element.writer {
-                Some(writer) => suspects.entry(writer.dispatch).or_default().push(Suspect { resource, note }),
+                Some(writer) => suspects.entry(writer.dispatch).or_default().push(Suspect::new(resource, note)),
                 None => _ = notes.insert(element.offset, note),
             }
         }
-        sheets.insert(resource, Sheet { reference: own, device: seen.bytes, notes, written: count, lens });
+        sheets.insert(
+            resource,
+            Sheet { notes, slips, statistics, ..Sheet::new(reference, resource, own, seen.bytes, lens) },
+        );
     }
 }
 

@@ -7,7 +7,7 @@ use spvray_scenes::{Error, Result, pictures};
 
 /// A resource as a device left it.
 pub struct Seen {
-    /// All its bytes, or those of an image's first layer.
+    /// All its bytes, or those of an image's first layers.
     pub(super) bytes: Vec<u8>,
     /// The format of the picture file that they came through, if that may have rounded them.
     pub(super) via: Option<Format>,
@@ -31,6 +31,16 @@ impl Seen {
             Resource::Image(image) if bytes.len() == first_layer(&job.images[image]) => Ok(bytes.into()),
             _ => Err(Error::new(format!("this has {} bytes, and `{name}` has {size}", bytes.len()))),
         }
+    }
+
+    /// Adds the next layer, which came in the same kind of file.
+    pub fn append(&mut self, mut layer: Self) {
+        self.bytes.append(&mut layer.bytes);
+        (self.via, self.lacks_alpha) = (self.via.or(layer.via), self.lacks_alpha || layer.lacks_alpha);
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// From a PNG or EXR file of a two-dimensional image.

@@ -9,8 +9,8 @@ use spvray_interp::Finding;
 use spvray_interp::vary::{Element, ElementType};
 use spvray_job::{Job, Resource};
 
-pub use self::summary::{Counts, ElementSummary, JsonNumber, ResourceSummary, Summary};
-use crate::judge::{Comparison, Sheet, Tally, Verdict};
+pub use self::summary::{Counts, ElementSummary, JsonNumber, ResourceSummary, StatisticSummary, Summary};
+use crate::judge::{Comparison, Part, Sheet, Tally, Verdict};
 
 pub struct Report {
     pub comparison: Comparison,
@@ -47,7 +47,7 @@ impl Report {
     /// The upshot, in one sentence.
     pub fn conclusion(&self) -> String {
         let tally = self.comparison.tally();
-        let (all, unstable) = (tally.elements(), tally.count(Verdict::Unstable));
+        let all = tally.elements();
         let of_all = |count: usize| format!("{count} of {all} {}", if all == 1 { "element" } else { "elements" });
         let Some(against) = &self.against else {
             return format!(
@@ -55,18 +55,31 @@ impl Report {
                 of_all(all - tally.count(Verdict::Match))
             );
         };
-        match (tally.count(Verdict::Mismatch), tally.count(Verdict::Skipped)) {
+        let disagrees = |count: String| match self.comparison.leads.is_empty() {
+            true => format!("{against} disagrees with the reference in {count}"),
+            false => format!("{against} disagrees with the reference in {count}, but the shaders may be at fault"),
+        };
+        match (tally.count(Verdict::Mismatch), tally.count(Verdict::Skipped), self.comparison.too_unstable()) {
             _ if !self.findings().is_empty() => "there is no right answer: the reference run has findings".into(),
-            _ if self.comparison.passes() => format!("{against} agrees with the reference"),
-            (0, skipped) if unstable <= self.comparison.unstable_allowed() => {
-                format!("{against} cannot be judged: {} could not be replayed", of_all(skipped))
+            (0, 0, None) => format!("{against} agrees with the reference"),
+            (0, skipped, None) => format!("{against} cannot be judged: {} could not be replayed", of_all(skipped)),
+            (0, _, Some((resource, part, count))) => {
+                let (name, allowed) =
+                    (self.name_of(resource, part), part.unstable_allowed(self.comparison.max_unstable));
+                format!(
+                    "{against} cannot be judged: {count} of {} in {name} unstable, where {allowed} may be",
+                    part.written
+                )
             }
-            (0, _) => {
-                let allowed = self.comparison.unstable_allowed();
-                format!("{against} cannot be judged: {} unstable, where {allowed} may be", of_all(unstable))
-            }
-            (count, 0) => format!("{against} disagrees with the reference in {}", of_all(count)),
-            (count, _) => format!("{against} disagrees with the reference in at least {}", of_all(count)),
+            (count, 0, _) => disagrees(of_all(count)),
+            (count, ..) => disagrees(format!("at least {}", of_all(count))),
+        }
+    }
+
+    fn name_of(&self, resource: Resource, part: &Part) -> String {
+        match (self.job().name_of(resource), self.comparison.sheets[&resource].parts.len()) {
+            (name, 1) => format!("`{name}`"),
+            (name, _) => format!("layer {} of level {} of `{name}`", part.layer, part.level),
         }
     }
 
@@ -83,6 +96,7 @@ impl Report {
 fn type_name(ty: ElementType) -> String {
     match ty {
         ElementType::Scalar(scalar) => scalar.to_string(),
+        ElementType::Packed(_) => "uint".into(),
         ElementType::Texel(format) => format.to_string(),
     }
 }

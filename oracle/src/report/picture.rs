@@ -42,7 +42,7 @@ impl Report {
             let pixels = bytes.chunks_exact(pixel_size).take(width * height);
             Vec::from_iter(pixels.map(|pixel| match ty {
                 ElementType::Texel(format) => format.decode(pixel),
-                ElementType::Scalar(_) => {
+                ElementType::Scalar(_) | ElementType::Packed(_) => {
                     std::array::from_fn(|at| pixel.as_chunks().0.get(at).map_or(0, |&it| u32::from_le_bytes(it)))
                 }
             }))
@@ -67,6 +67,7 @@ impl Report {
         let (scalar, is_encoded) = match ty {
             ElementType::Texel(format) => (format.component(), format.to_string().contains("_UNORM")),
             ElementType::Scalar(scalar) => (scalar, false),
+            ElementType::Packed(_) => (Scalar::Uint(32), false),
         };
         Some(json!({
             "width": width,

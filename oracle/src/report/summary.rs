@@ -7,7 +7,7 @@ use spvray_job::Resource;
 use spvray_module::Number;
 
 use super::{Report, type_name};
-use crate::judge::{Note, Sheet, Tally, Verdict, numbers};
+use crate::judge::{Note, Part, Sheet, Statistic, Tally, Verdict, numbers};
 
 /// How many elements with each verdict are listed for a resource.
 const LISTED: usize = 50;
@@ -43,6 +43,17 @@ pub struct ResourceSummary {
     #[serde(flatten)]
     pub counts: Counts,
     pub worst: Vec<ElementSummary>,
+    pub statistics: Vec<StatisticSummary>,
+}
+
+#[derive(Serialize)]
+pub struct StatisticSummary {
+    pub dispatch: u32,
+    pub layer: u32,
+    pub level: u32,
+    pub elements: usize,
+    pub least_bias: Option<f64>,
+    pub failure: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -58,6 +69,7 @@ pub struct ElementSummary {
     pub launch_id: Option<[u32; 3]>,
     pub reference: Vec<JsonNumber>,
     pub value: Vec<JsonNumber>,
+    pub as_if: Option<String>,
 }
 
 /// A number with the digits that its precision needs. JSON has none for NaN and the infinities, so those are strings.
@@ -84,6 +96,7 @@ impl Report {
             name: self.job().name_of(resource).into(),
             counts: Counts::new(&Tally::of([sheet])),
             worst: sheet.worst(LISTED).into_iter().map(|note| self.element(resource, note)).collect(),
+            statistics: sheet.statistics.iter().map(|it| StatisticSummary::new(sheet, it)).collect(),
         }
     }
 
@@ -100,7 +113,15 @@ impl Report {
             launch_id: writer.filter(|writer| !writer.atomic).map(|writer| self.comparison.launch_id(writer)),
             reference: numbers(element.ty, reference).map(JsonNumber).collect(),
             value: numbers(element.ty, device).map(JsonNumber).collect(),
+            as_if: self.comparison.sheets[&resource].slips.get(&element.offset).map(ToString::to_string),
         }
+    }
+}
+
+impl StatisticSummary {
+    fn new(sheet: &Sheet, &Statistic { dispatch, part, elements, least_bias, ref failure }: &Statistic) -> Self {
+        let Part { layer, level, .. } = sheet.parts[part];
+        Self { dispatch, layer, level, elements, least_bias, failure: failure.clone() }
     }
 }
 

@@ -1,9 +1,10 @@
 //! A few lines for a terminal.
 
+use spvray_interp::Finding;
 use spvray_job::Resource;
 
 use super::{Report, Texel, type_name};
-use crate::judge::{Note, Tally, Verdict, numbers};
+use crate::judge::{Note, Sheet, Tally, Verdict, numbers};
 
 /// How many elements of a resource are shown.
 const SHOWN: usize = 5;
@@ -11,16 +12,25 @@ const SHOWN: usize = 5;
 impl Report {
     pub fn text(&self) -> String {
         let (mut lines, mut first) = (Vec::new(), None);
+        let (passes, tally) = (self.comparison.passes(), self.comparison.tally());
+        let is_only_skipped = tally.count(Verdict::Mismatch) + tally.count(Verdict::Unstable) == 0;
         let shows = |verdict| match verdict {
-            Verdict::Unstable => !self.comparison.passes(),
+            Verdict::Unstable => !passes,
+            Verdict::Skipped => is_only_skipped,
             _ => verdict == Verdict::Mismatch || self.against.is_none(),
         };
         for (resource, sheet) in self.sheets() {
             lines.push(format!("{}: {}", self.job().name_of(resource), self.counts(&Tally::of([sheet]))));
+            lines.extend(self.statistics(resource, sheet));
             for note in sheet.worst(SHOWN).into_iter().filter(|note| shows(note.verdict)).take(SHOWN) {
                 lines.push(format!("  {}", self.describe(resource, note)));
+                let slip = sheet.slips.get(&note.element.offset);
+                lines.extend(slip.map(|slip| format!("    that is what it would be if {slip}")));
                 first = first.or(note.element.writer.filter(|writer| !writer.atomic));
             }
+        }
+        for Finding { kind, message, .. } in &self.comparison.leads {
+            lines.push(format!("note: variations or stricter checks find {}: {message}", kind.name()));
         }
         lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
         if let Some(writer) = first {
@@ -35,6 +45,20 @@ impl Report {
         lines.join("\n")
     }
 
+    /// The failure of a resource's statistics, or else how sharp the bluntest of them were.
+    fn statistics(&self, resource: Resource, sheet: &Sheet) -> Option<String> {
+        if let Some((it, failure)) = sheet.statistics.iter().find_map(|it| Some((it, it.failure.as_ref()?))) {
+            let name = self.name_of(resource, &sheet.parts[it.part]);
+            return Some(format!("  statistics fail {name} in dispatch {}: {failure}", it.dispatch));
+        }
+        let biases =
+            sheet.statistics.iter().filter(|it| it.elements > 0).map(|it| it.least_bias.unwrap_or(f64::INFINITY));
+        Some(match biases.reduce(f64::max)? {
+            f64::INFINITY => "  statistics find nothing, but too few elements differ to show a bias".into(),
+            bias => format!("  statistics find nothing, and would show a bias of {:.1}%", 100.0 * bias),
+        })
+    }
+
     fn counts(&self, tally: &Tally) -> String {
         let mut freedoms = Vec::from_iter(&tally.freedoms);
         freedoms.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
@@ -42,7 +66,7 @@ impl Report {
         let part = |(name, count): (&str, usize)| match (name, &self.against) {
             ("match", None) => format!("{count} steady"),
             ("explained", None) => format!("{count} dependent ({freedoms})"),
-            ("explained", _) => format!("{count} explained ({freedoms})"),
+            ("explained", _) if !freedoms.is_empty() => format!("{count} explained ({freedoms})"),
             _ => format!("{count} {name}"),
         };
         let given = Verdict::NAMES.into_iter().zip(tally.verdicts).filter(|&(_, count)| count > 0);

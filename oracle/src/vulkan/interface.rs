@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv::Dim;
-use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Handle, Image, Job, Pipeline, Resource};
+use spvray_job::{Binding, Descriptor, Dimension, Dispatch, Format, Handle, Image, ImageView, Job, Pipeline, Resource};
 use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Scalar, Type};
 
 use super::{Error, Result};
@@ -18,7 +18,8 @@ pub(super) struct Declared {
     pub kind: DescriptorKind,
     /// The most that a shader declares or a dispatch binds.
     pub count: u64,
-    pub image: Option<ImageType>,
+    /// Variables that share a binding may each read the descriptors of their own shape.
+    pub images: Vec<ImageType>,
     /// Whether a dispatch binds a null buffer or image here. An empty top level stands for a null one.
     pub has_null: bool,
     pub has_unwritten: bool,
@@ -93,12 +94,12 @@ fn declarations(job: &Job, pipeline: &Pipeline) -> Result<Interface> {
                 }
                 DescriptorCount::One | DescriptorCount::Unsized => 1,
             };
-            let image = match shader.module.ty(variable.ty) {
-                Some(&(Type::Image(image) | Type::SampledImage(image))) => Some(image),
-                _ => None,
+            let images = match shader.module.ty(variable.ty) {
+                Some(&(Type::Image(image) | Type::SampledImage(image))) => vec![image],
+                _ => Vec::new(),
             };
             let (name, used, kind) = (variable.name, variable.used, slot.kind);
-            let new = Declared { name, used, kind, count, image, has_null: false, has_unwritten: false };
+            let new = Declared { name, used, kind, count, images, has_null: false, has_unwritten: false };
             let merged = match interface.get(&(slot.set, slot.binding)) {
                 None => new,
                 Some(old) => old.merge(&new).ok_or_else(|| {
@@ -125,7 +126,32 @@ impl Declared {
             }
             _ => return None,
         };
-        Some(Self { kind, count: self.count.max(other.count), image: self.image.or(other.image), ..self.clone() })
+        Some(Self {
+            kind,
+            count: self.count.max(other.count),
+            images: [&self.images[..], &other.images].concat(),
+            ..self.clone()
+        })
+    }
+
+    fn reading(&self, format: Format) -> impl Iterator<Item = ImageType> {
+        self.images.iter().copied().filter(move |it| is_integer(it.component) == is_integer(format.component()))
+    }
+
+    /// Of the declarations that can read a view, the one that is most like it.
+    pub fn type_for(&self, job: &Job, view: ImageView) -> Option<ImageType> {
+        let dimension = job.images[view.image].dimension;
+        let suits = |declared: &ImageType| match (declared.dim, dimension) {
+            _ if declared.multisampled => false,
+            (Dim::Dim1D, Dimension::One) | (Dim::Dim2D, Dimension::Two | Dimension::Cube) => true,
+            (Dim::Dim3D, Dimension::Three) => !declared.arrayed,
+            (Dim::DimCube, Dimension::Cube) => view.layers >= 6,
+            _ => false,
+        };
+        self.reading(view.format).filter(suits).min_by_key(|declared| {
+            let is_cube = declared.dim == Dim::DimCube;
+            (!is_cube, declared.arrayed != (view.layers > if is_cube { 6 } else { 1 }))
+        })
     }
 
     /// How many descriptors `dispatch` binds here, if they suit.
@@ -148,8 +174,7 @@ impl Declared {
             Descriptor::Image { view, .. } => Some(view.format),
             _ => None,
         };
-        if self.image.zip(format).is_some_and(|(it, format)| is_integer(it.component) != is_integer(format.component()))
-        {
+        if !self.images.is_empty() && format.is_some_and(|format| self.reading(format).next().is_none()) {
             return Some("one of it and the format bound to it has integers, and the other floats");
         }
         match (self.kind, *descriptor) {
@@ -164,14 +189,8 @@ impl Declared {
             }
             (SampledImage | StorageImage, Descriptor::Image { view, .. })
             | (CombinedImageSampler, Descriptor::Image { view, sampler: Some(_) }) => {
-                let declared = self.image?;
-                let suits = match (declared.dim, job.images[view.image].dimension) {
-                    (Dim::Dim1D, Dimension::One) | (Dim::Dim2D, Dimension::Two | Dimension::Cube) => true,
-                    (Dim::Dim3D, Dimension::Three) => !declared.arrayed,
-                    (Dim::DimCube, Dimension::Cube) => view.layers >= 6,
-                    _ => false,
-                };
-                (!suits || declared.multisampled).then_some("the image bound to it has another shape")
+                let suits = self.images.is_empty() || self.type_for(job, view).is_some();
+                (!suits).then_some("the image bound to it has another shape")
             }
             (Sampler, Descriptor::Null) => Some("a sampler has no null descriptor"),
             (Sampler, Descriptor::Sampler(_) | Descriptor::Image { sampler: Some(_), .. })

@@ -8,6 +8,7 @@
 //! process under a driver that runs on the CPU. Run the job on the interpreter first.
 
 mod adapt;
+mod demands;
 mod driver;
 mod error;
 mod interface;
@@ -20,9 +21,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spvray_job::Job;
+use spvray_job::{Job, Pipeline, Stages};
 
 pub use self::error::{Error, Result};
+pub use self::relocate::Addresses;
 pub use self::run::{Outcome, Snapshot};
 
 /// A physical device.
@@ -53,6 +55,16 @@ impl Device {
     /// Compute shaders get the job's subgroup size if it is among these, and otherwise the driver's choice.
     pub fn subgroup_sizes(&self) -> RangeInclusive<u32> {
         self.0.subgroup_sizes()
+    }
+
+    /// The size of the subgroups that a job's shaders see here.
+    pub fn subgroup_size_for(&self, job: &Job) -> u32 {
+        let sees_subgroups = |shader| needs::sees_subgroups(&job.shaders[shader].module);
+        let is_fixed = |pipeline: &Pipeline| {
+            (!matches!(pipeline.stages, Stages::Compute(_)) || !self.subgroup_sizes().contains(&job.subgroup_size))
+                && pipeline.shaders().into_iter().any(sees_subgroups)
+        };
+        if job.pipelines.iter().any(is_fixed) { self.0.v11.subgroup_size } else { job.subgroup_size }
     }
 
     /// Takes every step of `job`, and calls `observer` after each dispatch.

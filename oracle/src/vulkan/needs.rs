@@ -6,8 +6,10 @@ use std::ffi::CStr;
 use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
 use ash::{ext, khr};
 use spirv::Capability;
-use spvray_job::{AddressMode, Job, Stages};
+use spvray_job::{AddressMode, Job, Shader, Stages};
+use spvray_module::Module;
 
+use super::demands::{self, FloatAtomic, Operation};
 use super::driver::{Features, Physical};
 use super::interface::Interfaces;
 use super::{Error, Result, adapt};
@@ -60,6 +62,7 @@ const EXTENSIONS: [(&str, &[&CStr]); 22] = [
 pub(super) struct Needs {
     pub extensions: BTreeSet<&'static CStr>,
     capabilities: BTreeSet<Capability>,
+    float_atomics: BTreeSet<FloatAtomic>,
     mirror_clamp: bool,
     null_descriptors: bool,
     unwritten_descriptors: bool,
@@ -77,7 +80,9 @@ impl Needs {
                 Stages::RayTracing { .. } => needs.capabilities.extend([Capability::RayTracingKHR]),
                 Stages::Compute(_) => {}
             }
-            for module in pipeline.shaders().into_iter().map(|shader| &job.shaders[shader].module) {
+            for shader @ Shader { module, .. } in pipeline.shaders().into_iter().map(|shader| &job.shaders[shader]) {
+                demands::check(shader, device)?;
+                needs.float_atomics.extend(FloatAtomic::all_in(shader));
                 needs.capabilities.extend(module.capabilities());
                 for name in module.extensions().iter().map(String::as_str) {
                     match EXTENSIONS.iter().find(|(known, _)| *known == name) {
@@ -87,6 +92,11 @@ impl Needs {
                     }
                 }
             }
+        }
+        for atomic in &needs.float_atomics {
+            let is_later = atomic.bits == 16 || atomic.operation == Operation::AtomicMinMax;
+            needs.extensions.insert(ext::shader_atomic_float::NAME);
+            needs.extensions.extend(is_later.then_some(ext::shader_atomic_float2::NAME));
         }
         let implied = [
             (Capability::RayTracingKHR, khr::ray_tracing_pipeline::NAME),
@@ -145,8 +155,18 @@ impl Needs {
             (self.traces_rays(), ("accelerationStructure", has.acceleration_structure.acceleration_structure)),
         ];
         let others = others.into_iter().filter_map(|(needed, feature)| lacks(feature).filter(|_| needed));
-        self.capabilities.iter().filter_map(for_capability).chain(others).collect()
+        let atomics = self.float_atomics.iter().filter_map(|atomic| atomic.lacked(has));
+        self.capabilities.iter().filter_map(for_capability).chain(others).chain(atomics).collect()
     }
+}
+
+pub(super) fn sees_subgroups(module: &Module) -> bool {
+    use Capability::*;
+    // Each of the first kind implies `GroupNonUniform`, so a module need not name that too.
+    module.capabilities().iter().any(|it| {
+        (GroupNonUniform..=GroupNonUniformQuad).contains(it)
+            || matches!(it, GroupNonUniformRotateKHR | SubgroupBallotKHR | SubgroupVoteKHR)
+    })
 }
 
 fn subgroup_operations(capability: Capability) -> Option<Subgroup> {
@@ -166,7 +186,7 @@ fn subgroup_operations(capability: Capability) -> Option<Subgroup> {
 #[rustfmt::skip]
 fn feature(capability: Capability, has: &Features) -> Option<(&'static str, vk::Bool32)> {
     use Capability::*;
-    let Features { v10, v11, v12, atomic_float: float, atomic_float2: float2, .. } = has;
+    let Features { v10, v11, v12, .. } = has;
     Some(match capability {
         Float16 => ("shaderFloat16", v12.shader_float16),
         Float64 => ("shaderFloat64", v10.shader_float64),
@@ -175,12 +195,6 @@ fn feature(capability: Capability, has: &Features) -> Option<(&'static str, vk::
         Int64 => ("shaderInt64", v10.shader_int64),
         Int64Atomics => ("shaderBufferInt64Atomics", v12.shader_buffer_int64_atomics | v12.shader_shared_int64_atomics),
         Int64ImageEXT => ("shaderImageInt64Atomics", has.image_atomic_int64.shader_image_int64_atomics),
-        AtomicFloat16AddEXT => ("shaderBufferFloat16AtomicAdd", float2.shader_buffer_float16_atomic_add),
-        AtomicFloat32AddEXT => ("shaderBufferFloat32AtomicAdd", float.shader_buffer_float32_atomic_add),
-        AtomicFloat64AddEXT => ("shaderBufferFloat64AtomicAdd", float.shader_buffer_float64_atomic_add),
-        AtomicFloat16MinMaxEXT => ("shaderBufferFloat16AtomicMinMax", float2.shader_buffer_float16_atomic_min_max),
-        AtomicFloat32MinMaxEXT => ("shaderBufferFloat32AtomicMinMax", float2.shader_buffer_float32_atomic_min_max),
-        AtomicFloat64MinMaxEXT => ("shaderBufferFloat64AtomicMinMax", float2.shader_buffer_float64_atomic_min_max),
         StorageBuffer8BitAccess => ("storageBuffer8BitAccess", v12.storage_buffer8_bit_access),
         StorageBuffer16BitAccess => ("storageBuffer16BitAccess", v11.storage_buffer16_bit_access),
         UniformAndStorageBuffer8BitAccess => ("uniformAndStorageBuffer8BitAccess", v12.uniform_and_storage_buffer8_bit_access),

@@ -7,7 +7,7 @@ use spvray_job::{Data, Inputs, Job, Pointer, Resource, Span};
 
 pub(super) struct Relocation {
     to_device: Addresses,
-    to_job: Addresses,
+    pub to_job: Addresses,
     /// Where each resource holds an address that the host wrote.
     written: HashMap<Resource, BTreeSet<usize>>,
     /// Where commands read addresses, whoever writes them.
@@ -17,14 +17,27 @@ pub(super) struct Relocation {
 }
 
 /// One side's addresses, and what they are on the other.
-#[derive(Default)]
-struct Addresses {
+#[derive(Clone, Default)]
+pub struct Addresses {
     /// By its start, each range's length and its start on the other side.
     buffers: BTreeMap<u64, (u64, u64)>,
     structures: BTreeMap<u64, u64>,
 }
 
 impl Addresses {
+    /// Translates the words that then equal those of `other`. Nothing else tells a stored address from a number.
+    pub fn translate_to_match(&self, bytes: &mut [u8], other: &[u8]) {
+        for (offset, wanted) in other.windows(8).enumerate().step_by(4) {
+            let Some(own) = bytes.get_mut(offset..offset + 8).filter(|own| *own != wanted) else { continue };
+            let mut translated = [0; 8];
+            translated.copy_from_slice(own);
+            self.translate(&mut translated, [0].into_iter());
+            if translated == wanted {
+                own.copy_from_slice(wanted);
+            }
+        }
+    }
+
     /// A pointer just past the end belongs to its range. One that is in none, such as null, stays as it is.
     fn translate(&self, bytes: &mut [u8], offsets: impl Iterator<Item = usize>) {
         for offset in offsets {

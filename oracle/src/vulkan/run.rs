@@ -13,7 +13,7 @@ use spvray_module::DescriptorKind;
 use super::driver::{Bindings, Command, Gpu, Objects, Physical};
 use super::interface::{Interfaces, bound};
 use super::needs::Needs;
-use super::relocate::Relocation;
+use super::relocate::{Addresses, Relocation};
 use super::tables::Records;
 use super::{Error, Result, RunOptions};
 
@@ -41,6 +41,11 @@ pub struct Snapshot<'a> {
 impl Snapshot<'_> {
     pub fn read(&self, resource: Resource) -> Result<Vec<u8>> {
         self.memory.read(resource)
+    }
+
+    /// What the device's addresses are in the job.
+    pub fn addresses(&self) -> &Addresses {
+        &self.memory.relocation.to_job
     }
 }
 

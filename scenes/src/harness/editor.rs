@@ -82,6 +82,11 @@ impl Editor {
         if !matches!(op, Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypePointer) {
             self.shared.insert((op, operands.into()), id);
         }
+        // An argument must have the very type of its parameter, not only an equal one.
+        let passed = [StorageClass::Function, StorageClass::UniformConstant].map(|class| class as Word);
+        if op == Op::TypePointer && operands.first().is_some_and(|class| passed.contains(class)) {
+            self.shared.entry((op, operands.into())).or_insert(id);
+        }
         self.types.insert(id, (op, operands.into()));
     }
 

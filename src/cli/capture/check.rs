@@ -149,6 +149,7 @@ impl Checker<'_> {
             checked.disagrees = !report.comparison.passes() && findings.is_empty();
             checked.comparison = Some(report.summary());
             if checked.disagrees {
+                report.comparison.leads.iter().for_each(|lead| warn(diagnostic::finding(lead) + "\n"));
                 warn(report.text() + "\n");
             }
             let warnings = report.comparison.reference.outcome().warnings.into_iter().chain(report.warnings.clone());

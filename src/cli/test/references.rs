@@ -25,7 +25,7 @@ impl Blessings {
             } else if taken.contains(&identity(path)) {
                 notes.push(format!("{} is not blessed, since an earlier job uses it", path.display()));
             } else if files.iter().all(|(known, _)| known != path) {
-                files.push((path.clone(), encode(&job.images[rendered.image], rendered)?));
+                files.push((path.clone(), encode(&pictures::stacked(&job.images[rendered.image]), rendered)?));
             }
         }
         write_files(&files)?;
@@ -71,7 +71,7 @@ pub fn write_differences(job: &Job, run: &Run, folder: &Path) -> Result<Vec<Path
     // An image may be checked in every frame. Its first failure with each reference tells the most.
     let mut counts = HashMap::new();
     for rendered in mismatches(run).filter(|it| seen.insert((it.image, &it.reference.path))) {
-        let image = &job.images[rendered.image];
+        let image = &pictures::stacked(&job.images[rendered.image]);
         let stem = match *counts.entry(rendered.image).and_modify(|count| *count += 1).or_insert(1) {
             1 => file_stem(&image.name),
             count => format!("{}.{count}", file_stem(&image.name)),

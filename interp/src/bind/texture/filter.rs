@@ -10,6 +10,9 @@ use super::lod::Selection;
 use super::view::Level;
 use super::{Lookup, Sum, Texels, View, split, widen};
 
+/// A device that rounds at all snaps the coordinates of a nearest lookup to so many bits of a texel.
+const SNAP_BITS: u32 = 8;
+
 impl View {
     /// The filtered texel. A comparison's result is its first component. Integers cannot be blended, so they are
     /// read from the nearest texel of the nearest level.
@@ -99,7 +102,7 @@ impl<'a, T: Texels> Site<'a, T> {
     #[inline]
     fn nearest(&self, level: &Level) -> [u32; 4] {
         let position = array::from_fn(|axis| {
-            let (at, _) = split(self.unnormalized(level, axis), None);
+            let (at, _) = split(self.unnormalized(level, axis), self.lookup.weight_bits.map(|_| SNAP_BITS));
             let last = i64::from(level.extent[axis]) - 1;
             self.wrap(level, axis, if self.face.is_some() { at.clamp(0, last) } else { at })
         });

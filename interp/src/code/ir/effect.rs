@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spvray_job::Format;
 use spvray_module::{ImageType, Scalar, Shape};
 
 use super::space::Space;
@@ -99,6 +100,8 @@ pub struct Field {
     pub size: u32,
     /// The scalar that it is, or is half of.
     pub ty: Scalar,
+    /// For an integer that is stored, the floats that the shader has packed into it.
+    pub packing: Option<Format>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

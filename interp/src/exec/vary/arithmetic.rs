@@ -6,8 +6,9 @@ use std::array;
 use std::f32::consts::{LN_2, PI};
 
 use fearless_simd::dispatch;
+use half::f16;
 
-use super::habits::{Habits, scramble};
+use super::habits::{Habits, scramble, signed};
 use crate::code::draw::{Draw, Inexact, Rounded};
 use crate::code::freedom::Freedom;
 use crate::code::lanes::{LANES, Mask, Register};
@@ -18,6 +19,7 @@ use crate::exec::frame::Frame;
 
 /// The bits of a double's significand that a float lacks.
 const EXTRA_BITS: u64 = (1 << 29) - 1;
+const SIGN: u32 = 1 << 31;
 
 /// The habits that arithmetic needs, laid out for SIMD.
 pub struct Arithmetic {
@@ -25,11 +27,13 @@ pub struct Arithmetic {
     /// All ones or zero.
     rounds_otherwise: Register,
     may_round_away: Register,
+    regroups: Register,
+    folds: Register,
     flush_limit: [f32; LANES],
     lean: [f32; LANES],
     spread: [f32; LANES],
     sine_error: [f32; LANES],
-    arctangent_error: [f32; LANES],
+    arctangent_ulps: [f32; LANES],
     stray: [f32; LANES],
 }
 
@@ -41,11 +45,14 @@ impl Wave<'_> {
         frame[action.results[0]] = match draw {
             Draw::Choices(freedom) => Register(array::from_fn(|lane| replay.habits[lane].choices(freedom))),
             Draw::FlushLimit => Register(lanes.flush_limit.map(f32::to_bits)),
-            Draw::Rounded(op) => dispatch!(self.level, _simd => lanes.rounded(op, operands)),
-            Draw::Inexact(op) => dispatch!(self.level, _simd => lanes.inexact(op, operands)),
+            Draw::Rounded(op) => dispatch!(self.level, _simd => lanes.folded(lanes.rounded(op, operands))),
+            Draw::Cancelling { subtracts } => {
+                dispatch!(self.level, _simd => lanes.folded(lanes.cancelling(subtracts, operands)))
+            }
+            Draw::Inexact(op) => dispatch!(self.level, _simd => lanes.folded(lanes.inexact(op, operands))),
             Draw::Relaxed => lanes.erring(operands, |_, [value, ..]| value / 1024.0),
             Draw::Blurred => lanes.erring(operands, |lane, [_, size, _]| size * lanes.stray[lane]),
-            Draw::BeforeHalf(ulps) => lanes.erring(operands, |_, [value, ..]| half_error(value, ulps)),
+            Draw::BeforeHalf(ulps) => lanes.before_half(ulps, operands),
             Draw::Tied => {
                 let mut t = *operands[0];
                 for lane in mask {
@@ -71,11 +78,13 @@ impl Arithmetic {
             seed: Register(habits.each_ref().map(|it| it.variation.seed)),
             rounds_otherwise: flags(|it| it.rounds_otherwise),
             may_round_away: flags(|it| it.may_round_away),
+            regroups: flags(|it| it.choices(Freedom::Fusing) & 1 != 0),
+            folds: flags(|it| it.folds),
             flush_limit: floats(|it| if it.choices(Freedom::Denormals) != 0 { f32::MIN_POSITIVE } else { 0.0 }),
             lean: floats(|it| it.lean),
             spread: floats(|it| it.spread),
             sine_error: floats(|it| it.sine_error),
-            arctangent_error: floats(|it| it.arctangent_error),
+            arctangent_ulps: floats(|it| it.arctangent_ulps),
             stray: floats(|it| it.stray),
         }
     }
@@ -92,6 +101,44 @@ impl Arithmetic {
             Rounded::UToF => self.either_neighbour(|lane| a[lane].into()),
             Rounded::SToF => self.either_neighbour(|lane| a[lane].cast_signed().into()),
         }
+    }
+
+    /// Where terms cancel, the half ULP that they were rounded by is all that is left of the result, and it depends on
+    /// how the compiler has arranged them. A term whose last bits are zero is taken to be exact.
+    #[inline(always)]
+    fn cancelling(&self, subtracts: bool, [a, b, _]: [&Register; 3]) -> Register {
+        let sign = if subtracts { -1.0 } else { 1.0 };
+        let mut result = self.either_neighbour(|lane| f64::from(a.float(lane)) + f64::from(sign * b.float(lane)));
+        for lane in 0..LANES {
+            let (sum, term) = (result.float(lane), a.float(lane));
+            let is_loose = (16.0 * sum.abs() < term.abs()) & ((a[lane] | b[lane]) & self.regroups[lane] & 0xFF != 0);
+            let error = 0.5 * ulp(term) * signed(scramble(a[lane] ^ b[lane].rotate_left(16) ^ self.seed[lane]));
+            result[lane] = if is_loose { (sum + error).to_bits() } else { result[lane] };
+        }
+        result
+    }
+
+    /// A compiler may ignore the sign of zero, and assume that there is no NaN: `x * 0` and `x - x` become 0, `x / x`
+    /// becomes 1, and a comparison becomes the negation of its opposite.
+    #[inline(always)]
+    fn folded(&self, mut result: Register) -> Register {
+        for lane in 0..LANES {
+            let (word, hash) = (result[lane], self.seed[lane].wrapping_mul(0x9E37_79B9));
+            let size = if hash & 1 << 30 != 0 { f32::MAX } else { (hash >> 29 & 1) as f32 };
+            let for_nan = if result.float(lane).is_nan() { size.to_bits() | hash & SIGN } else { word };
+            let other = if word << 1 == 0 { hash & SIGN } else { for_nan };
+            result[lane] = word ^ (word ^ other) & self.folds[lane];
+        }
+        result
+    }
+
+    /// What is too large for a half becomes the largest in the lanes that do not round to nearest.
+    fn before_half(&self, ulps: u8, operands: [&Register; 3]) -> Register {
+        let (near, most) = (self.erring(operands, |_, [value, ..]| half_error(value, ulps)), f16::MAX.to_f32());
+        Register(array::from_fn(|lane| match near.float(lane) {
+            value if value.is_finite() && self.rounds_otherwise[lane] != 0 => value.clamp(-most, most).to_bits(),
+            _ => near[lane],
+        }))
     }
 
     #[inline(always)]
@@ -130,9 +177,9 @@ impl Arithmetic {
             Sqrt => within!(|_, [root, ..]| 4.5 * ulp(root)),
             Sin | Cos => within!(|lane, [_, x, _]| sine(lane, x)),
             Tan => within!(|lane, [tan, x, _]| sine(lane, x) * (1.0 + tan.abs()) * (1.0 + tan * tan).sqrt()),
-            Atan | Atan2 => within!(|lane, [angle, ..]| self.arctangent_error[lane] * angle),
+            Atan | Atan2 => within!(|lane, [angle, ..]| self.arctangent_ulps[lane] * ulp(angle)),
             Asin | Acos => within!(|lane, [angle, x, _]| {
-                self.arctangent_error[lane] * angle.abs() + f32::EPSILON / (1.0 - x * x).max(f32::EPSILON).sqrt()
+                self.arctangent_ulps[lane] * ulp(angle) + f32::EPSILON / (1.0 - x * x).max(f32::EPSILON).sqrt()
             }),
             Exp | Exp2 | Cosh => within!(|_, [power, x, _]| exponential(x) * power),
             Sinh => within!(|_, [sinh, x, _]| exponential(x) * (1.0 + sinh.abs())),
@@ -156,7 +203,7 @@ impl Arithmetic {
         let mut result = Register::ZERO;
         for lane in 0..LANES {
             let (value, hash) = (a.float(lane), scramble(a[lane] ^ self.seed[lane]));
-            let share = self.lean[lane] + self.spread[lane] * (hash.cast_signed() as f32 / (1u32 << 31) as f32);
+            let share = self.lean[lane] + self.spread[lane] * signed(hash);
             let error = share * bound(lane, [value, b.float(lane), c.float(lane)]);
             result[lane] = if error.is_finite() & (error != 0.0) { value + error } else { value }.to_bits();
         }

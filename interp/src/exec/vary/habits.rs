@@ -2,6 +2,7 @@
 
 use crate::code::freedom::{Freedom, Variation};
 use crate::code::math;
+use crate::code::slip::Change;
 
 /// A variation's choices.
 #[derive(Clone, Copy, Default)]
@@ -13,9 +14,11 @@ pub struct Habits {
     /// Errors are `lean + spread * u` times their bounds, for u between -1 and 1.
     pub lean: f32,
     pub spread: f32,
-    /// The absolute error of a sine, and the relative error of an arctangent.
+    /// The absolute error of a sine, and the error of an arctangent in ULP.
     pub sine_error: f32,
-    pub arctangent_error: f32,
+    pub arctangent_ulps: f32,
+    /// Whether zeros may change sign, and NaNs become numbers.
+    pub folds: bool,
     /// How far rays and hits stray, relative to the coordinates that they were computed from.
     pub stray: f32,
     /// How far a ray may pass from a box, in the same measure, and still be offered it.
@@ -39,13 +42,22 @@ impl Habits {
             let size = [0.25, 0.5, 1.0, 1.0][habits.number(Freedom::Precision, 1) as usize % 4];
             habits.lean = size * habits.signed(Freedom::Precision, 2) * 0.5;
             habits.spread = size - habits.lean.abs();
-            (habits.sine_error, habits.arctangent_error) = (between(-21.0, -11.0), between(-21.0, -11.0));
+            habits.sine_error = between(-21.0, -11.0);
+            // No hardware has arctangents, and compilers that are careful in all else use up their whole bound.
+            let is_rough = habits.number(Freedom::Precision, 5).is_multiple_of(2);
+            habits.arctangent_ulps = if is_rough { 4096.0 } else { between(2.0, 12.0) };
         }
+        habits.folds = habits.has(Freedom::Folding) && habits.number(Freedom::Folding, 0).is_multiple_of(4);
         habits
     }
 
     pub fn has(&self, freedom: Freedom) -> bool {
         self.variation.freedoms.has(freedom)
+    }
+
+    /// The mistake that it makes with an invocation's ray of this number.
+    pub fn change(&self, ray: u32) -> Option<Change> {
+        self.variation.slip.filter(|slip| slip.ray.is_none_or(|only| only == ray)).map(|slip| slip.change)
     }
 
     /// The variation's answer to a question about a freedom.
@@ -55,7 +67,7 @@ impl Habits {
 
     /// The same, between -1 and 1.
     pub fn signed(&self, freedom: Freedom, question: u32) -> f32 {
-        self.number(freedom, question) as i32 as f32 / (1u32 << 31) as f32
+        signed(self.number(freedom, question))
     }
 
     /// Answers to 32 questions: all no, all yes, or each its own.
@@ -67,6 +79,12 @@ impl Habits {
             _ => self.number(freedom, 4),
         }
     }
+}
+
+/// A hash as a number between -1 and 1.
+#[inline(always)]
+pub fn signed(hash: u32) -> f32 {
+    hash.cast_signed() as f32 / (1u32 << 31) as f32
 }
 
 /// A bijection in which every bit of the result depends on every bit of `word`: MurmurHash3's finaliser.

@@ -46,7 +46,7 @@ impl Wave<'_> {
         let Some(account) = self.launch.memory.ledger.account(owner) else { return };
         let mut fields = access.fields.iter();
         while let Some(field) = fields.next() {
-            let tag = ElementType::Scalar(field.ty).tag();
+            let tag = field.packing.map_or(ElementType::Scalar(field.ty), ElementType::Packed).tag();
             lanes.for_each(|lane| {
                 account.enter((offsets[lane] + field.offset) as usize, tag, self.writer(lane, atomic))
             });

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod habits;
 mod memory;
+mod order;
 mod rays;
 mod sampling;
 
@@ -10,9 +11,10 @@ use std::sync::{Arc, Mutex};
 
 use self::arithmetic::Arithmetic;
 use self::habits::Habits;
-use super::{Wave, Worker};
+use super::{Report, Wave, Worker};
 use crate::bind::grid::Invocations;
 use crate::bind::overlay::Overlay;
+use crate::check::Sighting;
 use crate::code::freedom::{Freedom, Freedoms, Variation};
 use crate::code::lanes::LANES;
 
@@ -34,17 +36,22 @@ struct Replay {
 }
 
 /// The work that a replay took, and whether it was stopped.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Effort {
     pub steps: u64,
     pub halted: bool,
+    /// What it found, if its programs are checked.
+    pub sightings: Vec<(Sighting, Vec<[u32; 3]>)>,
 }
 
 impl Worker<'_> {
     /// Gives a variation and an overlay to each lane, or one to all.
     pub fn set_variations(&mut self, variations: &[Variation], overlays: Option<&Arc<Mutex<Vec<Overlay>>>>) {
         let habits = std::array::from_fn(|lane| Habits::of(variations[lane % variations.len()]));
-        let always = [Freedom::Precision, Freedom::Fusing, Freedom::Denormals].into_iter().collect();
+        let always = {
+            use Freedom::*;
+            [Precision, Fusing, Folding, Denormals, InvocationOrder].into_iter().collect()
+        };
         let has_boxes = self.launch.memory.scenes.has_boxes();
         for wave in &mut self.waves {
             let (arithmetic, overlays) = (Arithmetic::of(&habits), overlays.cloned());
@@ -54,10 +61,10 @@ impl Worker<'_> {
         }
     }
 
-    /// Runs one task. What it finds and prints is dropped.
+    /// Runs one task. What it prints is dropped.
     pub fn replay(&mut self, invocations: impl Fn(usize) -> Invocations) -> Effort {
-        let halted = self.run_waves(invocations).halted;
-        Effort { steps: self.waves.iter().map(|wave| wave.steps).sum(), halted }
+        let Report { halted, sightings, .. } = self.run_waves(invocations);
+        Effort { steps: self.waves.iter().map(|wave| wave.steps).sum(), halted, sightings }
     }
 
     /// Adds the freedoms that each variation has had a chance to use.

@@ -9,12 +9,14 @@ use super::habits::{Habits, scramble};
 use crate::bind::scene::Scenes;
 use crate::code::freedom::Freedom::{self, CandidateOrder, Duplicates, Edge, Precision, Tie};
 use crate::code::freedom::Freedoms;
-use crate::code::lanes::{LANES, Mask};
+use crate::code::lanes::{LANES, Mask, Register};
+use crate::code::slip::Change;
 use crate::exec::Wave;
 use crate::exec::ray_state::Rays;
 
 /// What a crossing counts for in the step budget.
 const CROSSING_COST: u64 = 64;
+const MAX_REPEATS: u32 = 7;
 
 impl<'a> Wave<'a> {
     /// Plans the rays that have just been started.
@@ -24,9 +26,15 @@ impl<'a> Wave<'a> {
         rays.plan.candidates.resize_with(LANES, Vec::new);
         rays.plan.lanes -= mask;
         for lane in mask {
-            let (habits, ray) = (&replay.habits[lane], rays.cursors[lane].ray());
+            let (habits, given) = (&replay.habits[lane], *rays.cursors[lane].ray());
+            let change = habits.change(self.clock[lane]);
+            if let Some(change) = change {
+                let cull_mask = if change == Change::IgnoresMask { 0xFF } else { given.cull_mask };
+                rays.cursors[lane].start(&Ray { flags: change.flags(given.flags), cull_mask, ..given });
+            }
             let varies = [CandidateOrder, Duplicates, Precision, Tie, Edge].into_iter().any(|it| habits.has(it));
-            let Some(scene) = rays.scenes[lane].filter(|_| varies) else { continue };
+            let Some(scene) = rays.scenes[lane].filter(|_| varies || change.is_some()) else { continue };
+            let ray = rays.cursors[lane].ray();
             let planner = Planner::new(&self.launch.memory.scenes, scene, habits, ray);
             let mut crossings = scene.survey(&planner.strayed(habits.stray));
             if replay.has_boxes && habits.swell > 0.0 {
@@ -35,12 +43,26 @@ impl<'a> Wave<'a> {
                     |new: &Crossing| !new.hit.triangle && crossings.iter().all(|it| name(&it.hit) != name(&new.hit));
                 crossings.extend(Vec::from_iter(near.into_iter().filter(is_new)));
             }
+            if change == Some(Change::LosesNearest) {
+                crossings.iter().position(|it| it.culled.is_none()).map(|nearest| crossings.remove(nearest));
+            }
             self.steps += CROSSING_COST * crossings.len() as u64;
             // A survey that is cut short may lack the hit, so such a ray goes the usual way.
             if crossings.len() < MAX_CROSSINGS {
                 let chances = planner.list(&crossings, &mut rays.plan.candidates[lane]);
                 chances.iter().for_each(|freedom| replay.note_chance(lane, freedom));
                 rays.plan.lanes |= Mask::lane(lane);
+            }
+        }
+    }
+
+    /// Moves the records of the lanes that take the wrong one.
+    #[cold]
+    pub(in crate::exec) fn mistake_records(&self, records: &mut Register, mask: Mask) {
+        let Some(replay) = self.variations.0.as_deref() else { return };
+        for lane in mask {
+            if let Some(Change::Record(by)) = replay.habits[lane].change(self.clock[lane]) {
+                records[lane] = records[lane].wrapping_add_signed(by);
             }
         }
     }
@@ -95,8 +117,12 @@ impl<'p> Planner<'p> {
             .windows(2)
             .any(|pair| !pair[0].triangle || !pair[1].triangle || (pair[0].t - pair[1].t).abs() <= pair[0].t / 1024.0);
         if judged && self.habits.choices(Duplicates) != 0 {
-            let repeats = |hit: &&Hit| self.signed(Duplicates, name(hit)) > 0.0 && self.may_repeat(hit);
-            *candidates = candidates.iter().chain(candidates.iter().filter(repeats)).copied().collect();
+            // Half of them come again, and half of those once more, and so on.
+            let repeats =
+                |hit: &Hit| self.habits.number(Duplicates, self.key ^ name(hit)).trailing_ones().min(MAX_REPEATS);
+            let again = candidates.iter().filter(|hit| self.may_repeat(hit));
+            let again = Vec::from_iter(again.flat_map(|hit| std::iter::repeat_n(*hit, repeats(hit) as usize)));
+            candidates.extend(again);
         }
         match self.habits.number(CandidateOrder, 0) % 4 {
             _ if !self.habits.has(CandidateOrder) => candidates.sort_by(|a, b| b.t.total_cmp(&a.t)),
@@ -116,7 +142,9 @@ impl<'p> Planner<'p> {
         let Some(vertices) = self.scene.vertices(&hit).filter(|_| self.habits.has(Precision)) else { return hit };
         let (origin, direction) = self.scene.object_ray(hit.instance, self.ray);
         let ([a, b, c], direction) = (vertices.map(|it| Vec3::from(it) - Vec3::from(origin)), Vec3::from(direction));
+        // Shearing along the ray mixes the axes, so even a flat floor errs upwards by a share of its width.
         let reach = a.abs().max(b.abs()).max(c.abs());
+        let reach = reach.max(Vec3::splat(reach.max_element() / 4.0));
         let error =
             self.habits.stray * reach * Vec3::from([0, 1, 2].map(|axis| self.signed(Precision, name(&hit) ^ axis)));
         // Moving the triangle by `error` changes (t, u, v) by the solution of this system.

@@ -13,6 +13,7 @@ mod fill;
 mod fuse;
 mod liveness;
 mod loops;
+mod packing;
 mod shadow;
 mod simplify;
 pub mod stops;
@@ -39,6 +40,7 @@ pub fn run(mut body: Body, shader: &Shader, handle: Handle<Shader>, lowering: &m
     // The first round folds branches, which lets the second forward more.
     optimise(&mut body, lowering);
     optimise(&mut body, lowering);
+    packing::note(&mut body, &shader.module);
     if lowering.purpose == Purpose::Vary {
         body = vary::add(body, shader);
         optimise(&mut body, lowering);

@@ -58,7 +58,7 @@ fn suspect_vars(body: &Body, nans: bool) -> Vec<bool> {
                 }
                 Kind::Get(var) => vars[var.index()],
                 Kind::Pure(op) => inherited || *op == Op::Taint || nans && may_make_nan(*op),
-                Kind::LookUp(_) => inherited,
+                Kind::LookUp(_) | Kind::Effect(Effect::Vary(_), _) => inherited,
                 Kind::Effect(effect, _) => is_watched(effect),
                 _ => true,
             };
@@ -130,6 +130,10 @@ impl Shadow<'_> {
                 self.defined
             }
             Kind::LookUp(_) => self.of(inst.args[0]),
+            Kind::Effect(Effect::Vary(_), _) => {
+                let origins = Vec::from_iter(inst.args.iter().map(|&arg| self.of(arg)));
+                self.greatest(&origins)
+            }
             Kind::Effect(ref effect, _) if is_watched(effect) => return self.watch(inst),
             Kind::Branch(_) | Kind::Switch { .. } if self.of(inst.args[0]) != self.defined => {
                 self.watch(Inst { kind: Kind::Effect(Effect::Decide, None), ..inst.clone() });

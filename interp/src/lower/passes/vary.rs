@@ -1,7 +1,7 @@
 //! Rewrites arithmetic so that each lane may round as another GPU would.
 //!
 //! A lane that has no freedoms computes the same bits as before. Where a compiler could write a formula another way,
-//! both forms are computed, and each lane picks one. Doubles are left alone: they need only be as good as floats.
+//! both forms are computed, and each lane picks one. Doubles may be fused, and otherwise round as they did.
 
 use std::collections::HashMap;
 
@@ -33,6 +33,8 @@ struct Rewriter<'a> {
     choices_made: u32,
     /// The results that a compiler may merge into their uses, with their operations and operands.
     formulas: HashMap<Value, (Op, Vec<Value>)>,
+    /// The same for products of doubles, by their low words.
+    wide_products: HashMap<Value, Vec<Value>>,
 }
 
 pub fn add(body: Body, shader: &Shader) -> Body {
@@ -53,6 +55,7 @@ pub fn add(body: Body, shader: &Shader) -> Body {
         flush_limit: draw(Draw::FlushLimit),
         choices_made: 0,
         formulas: HashMap::new(),
+        wide_products: HashMap::new(),
     };
     insts.for_each(|inst| rewriter.rewrite(inst));
     b.finish()
@@ -62,6 +65,7 @@ impl<'a> Rewriter<'a> {
     fn rewrite(&mut self, mut inst: Inst) {
         self.b.resume(inst.site);
         let varied = match inst.kind {
+            Kind::Pure(op @ (FAdd64 | FSub64 | FMul64 | Fma64)) => self.wide(op, &inst),
             Kind::Pure(op) => self.arithmetic(op, &inst).map(|result| vec![result]),
             Kind::Effect(ref effect, _) => self.traversal(effect, &mut inst.args, inst.results.len()),
             _ => None,
@@ -93,14 +97,49 @@ impl<'a> Rewriter<'a> {
 
     /// A sum or a product, which a compiler may merge with those that made its operands.
     fn contracted(&mut self, rounded: Rounded, inst: &Inst) -> Value {
-        let mut result = self.rounded(rounded, &self.flushed_args(inst));
-        if !self.is_decorated(Decoration::NoContraction) {
-            for other in self.other_forms(rounded.op(), &inst.args) {
-                result = self.either(self.fusing, result, other);
-            }
-            self.formulas.insert(inst.results[0], (rounded.op(), inst.args.clone()));
+        let args = self.flushed_args(inst);
+        if self.is_decorated(Decoration::NoContraction) {
+            return self.rounded(rounded, &args);
         }
+        let follows_rounding = inst.args.iter().any(|arg| self.formulas.contains_key(arg));
+        let mut result = match rounded.op() {
+            op @ (FAdd | FSub) if follows_rounding && !self.rounds_to_nearest => {
+                self.draw(Draw::Cancelling { subtracts: op == FSub }, &args)
+            }
+            _ => self.rounded(rounded, &args),
+        };
+        for other in self.other_forms(rounded.op(), &inst.args) {
+            result = self.either(self.fusing, result, other);
+        }
+        self.formulas.insert(inst.results[0], (rounded.op(), inst.args.clone()));
         result
+    }
+
+    /// The same for doubles, each of which is two words.
+    fn wide(&mut self, op: Op, inst: &Inst) -> Option<Vec<Value>> {
+        if self.is_decorated(Decoration::NoContraction) {
+            return None;
+        }
+        let (b, (x, y)) = (self.b, inst.args.split_at(2));
+        let signed = |double: &[Value]| if op == FSub64 { b.wide(FNeg64, double) } else { double.into() };
+        let other = match (op, self.wide_products.get(&x[0]), self.wide_products.get(&y[0])) {
+            (FMul64, ..) => {
+                self.wide_products.insert(inst.results[0], inst.args.clone());
+                return None;
+            }
+            (Fma64, ..) => b.wide(FAdd64, &[&b.wide(FMul64, &inst.args[..4]), &inst.args[4..]].concat()),
+            (_, Some(factors), _) => b.wide(Fma64, &[factors.clone(), signed(y)].concat()),
+            (_, _, Some(factors)) => b.wide(Fma64, &[&signed(&factors[..2]), &factors[2..], x].concat()),
+            _ => return None,
+        };
+        let chosen = self.choice(self.fusing);
+        Some(
+            other
+                .into_iter()
+                .zip(b.wide(op, &inst.args))
+                .map(|(other, own)| b.pure(Select, &[chosen, other, own]))
+                .collect(),
+        )
     }
 
     fn inexact(&mut self, inexact: Inexact, inst: &Inst) -> Value {
@@ -244,9 +283,14 @@ impl<'a> Rewriter<'a> {
 
     /// `other` in the lanes whose next choice is yes, and `usual` in the rest.
     fn either(&mut self, choices: Value, usual: Value, other: Value) -> Value {
+        let chosen = self.choice(choices);
+        self.b.pure(Select, &[chosen, other, usual])
+    }
+
+    fn choice(&mut self, choices: Value) -> Value {
         self.choices_made += 1;
         let bit = self.b.pure(Shl, &[choices, self.b.constant(self.choices_made % 32)]);
-        self.b.pure(Select, &[self.b.pure(SShr, &[bit, self.b.constant(31)]), other, usual])
+        self.b.pure(SShr, &[bit, self.b.constant(31)])
     }
 
     fn flushed_args(&self, inst: &Inst) -> Vec<Value> {

@@ -154,7 +154,12 @@ impl Translator<'_> {
                 return Err(self.it.invalid(format!("a buffer cannot hold a {leaf}")));
             }
             let (size, ty) = (leaf.size.min(4), if let Form::Scalar(ty) = leaf.form { ty } else { Scalar::Uint(64) });
-            fields.extend((0..leaf.size).step_by(4).map(|word| Field { offset: offset + word, size, ty }));
+            fields.extend((0..leaf.size).step_by(4).map(|word| Field {
+                offset: offset + word,
+                size,
+                ty,
+                packing: None,
+            }));
         }
         let alignment = match self.it.rest(if self.it.op == Op::Load { 1 } else { 2 }) {
             _ if !matches!(self.it.op, Op::Load | Op::Store | Op::CopyMemory) => pointer.shape.size,

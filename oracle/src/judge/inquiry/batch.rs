@@ -7,12 +7,14 @@ use crate::judge::lens::Sample;
 pub const MAX_SAMPLES: usize = 1 << 21;
 const MAX_SUSPECTS: usize = MAX_SAMPLES / 32;
 /// The least and the most cases in a batch.
-const MIN_BATCH: usize = 4;
-const MAX_BATCH: usize = 1024;
+const MIN_BATCH: usize = 16;
+const MAX_BATCH: usize = 256;
 
 /// Suspects that one replay decides.
 pub struct Case {
     pub invocation: u32,
+    /// Whether it has been replayed with no variation.
+    pub is_exact: bool,
     /// Each with its result under no variation.
     pub open: Vec<(Suspect, Sample)>,
 }
@@ -31,33 +33,15 @@ pub fn cases(
             |case: &&mut Case| unit_of(case.invocation) == unit_of(invocation) && case.open.len() < MAX_SUSPECTS;
         match cases.last_mut().filter(has_room) {
             Some(case) => case.open.push((suspect, sample)),
-            None => cases.push(Case { invocation, open: vec![(suspect, sample)] }),
+            None => cases.push(Case { invocation, is_exact: false, open: vec![(suspect, sample)] }),
         }
     }
     cases
 }
 
-/// The cases that are waiting for their turn.
-pub struct Batches {
-    waiting: Vec<Case>,
-    size: usize,
-}
-
-impl Batches {
-    pub fn new(waiting: Vec<Case>) -> Self {
-        Self { waiting, size: MIN_BATCH }
-    }
-
-    pub fn take(&mut self) -> Option<Vec<Case>> {
-        (!self.waiting.is_empty()).then(|| self.waiting.split_off(self.waiting.len().saturating_sub(self.size)))
-    }
-
-    /// Batches grow only while few of their cases go through every round, since those are the ones that cost.
-    pub fn adapt(&mut self, unexplained_cases: usize) {
-        self.size = if unexplained_cases <= 2 { 2 * self.size } else { self.size / 2 }.clamp(MIN_BATCH, MAX_BATCH);
-    }
-
-    pub fn untried(self) -> impl Iterator<Item = Suspect> {
-        self.waiting.into_iter().flat_map(|case| case.open).map(|(suspect, _)| suspect)
-    }
+/// Batches grow, so that a plain failure is known after a small one.
+pub fn batches(cases: Vec<Case>) -> impl Iterator<Item = Vec<Case>> {
+    let (mut cases, sizes) =
+        (cases.into_iter(), std::iter::successors(Some(MIN_BATCH), |size| Some(MAX_BATCH.min(2 * size))));
+    sizes.map(move |size| Vec::from_iter(cases.by_ref().take(size))).take_while(|batch| !batch.is_empty())
 }

@@ -1,26 +1,38 @@
 //! Replays the invocations that wrote suspect elements, until each is explained or the rounds run out.
 //!
-//! [`batch`] says which suspects are replayed together, [`exact`] and [`rounds`] do the replaying, [`verdicts`] writes
-//! down what came of it, and [`budget`] says when to stop.
+//! [`lists`] first sets aside what only the order of invocations has moved. [`batch`] says which of the other suspects
+//! are replayed together, and [`priority`] in what order. [`exact`] and [`rounds`] do the replaying, until [`budget`]
+//! says to stop. [`pool`] judges by statistics what is left, [`leads`] looks into failures, and [`verdicts`] writes down
+//! what came of it all.
 
 mod batch;
 mod budget;
+mod ensemble;
 mod exact;
+mod leads;
+mod lists;
+mod pool;
+mod priority;
 mod rounds;
 mod suspect;
 mod verdicts;
 
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
 use rand_pcg::Pcg32;
 use spvray_interp::Result;
-use spvray_interp::vary::{Freedoms, Replayer, Scope};
+use spvray_interp::vary::{Freedom, Freedoms, Replayer, Scope, Trial};
 
-use self::batch::Batches;
-use self::budget::Budget;
+use self::batch::{Case, batches};
+use self::budget::{Budget, MAX_RETRIES};
+use self::pool::Pool;
+use self::rounds::Stage;
 pub use self::suspect::Suspect;
 use self::verdicts::{Counts, Verdicts};
 use super::comparison::{Comparison, Verdict};
+use super::lens::Sample;
+
+/// So many cases go through the long rounds together.
+const STUBBORN_BATCH: usize = 4;
 
 /// What lasts from one dispatch to the next.
 pub struct Inquiry {
@@ -34,12 +46,19 @@ pub struct Inquiry {
 /// The replays of one dispatch.
 struct Replays<'r> {
     replayer: &'r Replayer<'r>,
+    dispatch: u32,
     verdicts: Verdicts<'r>,
     budget: &'r mut Budget,
     random: &'r mut Pcg32,
+    scope: Scope,
     freedoms: Freedoms,
     /// Whether the device's inputs may differ from the reference's.
     is_downstream: bool,
+    pool: Pool,
+    /// While there is a list, the suspects that stay unexplained get no verdict, and join it.
+    retries: Option<Vec<Suspect>>,
+    /// Variations that make a NaN where the device has one and the reference does not.
+    made_nans: Vec<Trial>,
 }
 
 impl Inquiry {
@@ -54,55 +73,130 @@ impl Inquiry {
 
     /// Enters a verdict on each of the suspects that a dispatch wrote.
     pub fn decide(&mut self, comparison: &mut Comparison, dispatch: u32, suspects: Vec<Suspect>) -> Result<()> {
-        let (unstable_allowed, is_downstream) = (comparison.unstable_allowed(), self.first_difference < dispatch);
-        let (Comparison { reference, sheets, .. }, Self { random, counts, budget, .. }) = (comparison, self);
-        let (mut verdicts, freedoms) = (Verdicts { sheets, counts, unstable_allowed }, reference.freedoms());
+        let is_downstream = self.first_difference < dispatch;
+        let (Comparison { reference, sheets, max_unstable, leads }, Self { random, counts, budget, .. }) =
+            (comparison, self);
+        let (mut verdicts, freedoms) = (Verdicts { sheets, counts, max_unstable: *max_unstable }, reference.freedoms());
         let Some(replayer) = &reference.replayer(dispatch)? else {
             suspects.into_iter().for_each(|suspect| verdicts.enter(suspect, Verdict::Skipped));
             return Ok(());
         };
-        let mut replays = Replays { replayer, verdicts, budget, random, freedoms, is_downstream };
-        replays.learn_rounding(&suspects)?;
-        // No one invocation answers for what atomics have made, and some answer only for one order of them.
-        let (mut shared, own): (Vec<_>, _) =
-            suspects.into_iter().partition(|it| it.note.element.writer.is_some_and(|it| it.atomic));
-        replays.decide(replayer.scope(), own, replayer.depends_on_others().then_some(&mut shared))?;
-        replays.decide(Scope::Launch, shared, None)
+        let (had_failed, scope, (pool, retries, made_nans)) =
+            (verdicts.have_failed(), replayer.scope(), Default::default());
+        let mut replays = Replays {
+            replayer,
+            dispatch,
+            verdicts,
+            budget,
+            random,
+            scope,
+            freedoms,
+            is_downstream,
+            pool,
+            retries,
+            made_nans,
+        };
+        replays.decide(suspects)?;
+        if leads.is_empty() && !had_failed {
+            *leads = replays.leads()?;
+        }
+        budget.close_dispatch(replayer.steps());
+        Ok(())
     }
 }
 
 impl Replays<'_> {
-    /// If there is a list of `retries`, the suspects that stay unexplained get no verdict, and join it.
-    fn decide(&mut self, scope: Scope, suspects: Vec<Suspect>, mut retries: Option<&mut Vec<Suspect>>) -> Result<()> {
+    fn decide(&mut self, suspects: Vec<Suspect>) -> Result<()> {
+        self.learn_rounding(&suspects)?;
+        let lists::Sorted { own, entries, mut shared } = self.sort_by_order(suspects)?;
+        self.retries = self.replayer.depends_on_others().then(Vec::new);
+        self.inquire(own)?;
+        shared.extend(self.retries.take().into_iter().flatten());
+        self.judge_pool()?;
+
+        // No one invocation answers for what atomics have made, and some answer only for one order of them.
+        self.scope = Scope::Launch;
+        self.inquire(shared)?;
+        self.freedoms = self.freedoms.without(Freedom::InvocationOrder);
+        self.inquire(entries)?;
+        self.scope = self.replayer.scope();
+        Ok(())
+    }
+
+    /// Gives each suspect a verdict, or leaves it to the pool or the retries.
+    fn inquire(&mut self, suspects: Vec<Suspect>) -> Result<()> {
         let exact = |it: &Suspect| self.verdicts.lens(it.resource).sample(it.note.element.ty, &it.note.reference, None);
-        let mut cases = batch::cases(suspects, |invocation| self.replayer.unit_of(scope, invocation), exact);
-        self.replay_exactly(scope, &mut cases)?;
-        // If the budget runs out, the cases that were tried are a fair sample.
-        cases.shuffle(self.random);
-        let mut batches = Batches::new(cases);
-        while !self.budget.is_spent()
-            && let Some(mut batch) = batches.take()
-        {
-            let start = self.replayer.steps();
-            self.vary(scope, &mut batch)?;
-            batches.adapt(batch.len());
-            for (suspect, exact) in batch.into_iter().flat_map(|case| case.open) {
-                match &mut retries {
-                    Some(retries) => retries.push(suspect),
-                    None => self.verdicts.enter_unexplained(suspect, exact),
-                }
+        let cases = batch::cases(suspects, |invocation| self.replayer.unit_of(self.scope, invocation), exact);
+        let cases = self.close_if_mostly_exact(cases)?;
+        let difference = |case: &Case| {
+            let each =
+                case.open.iter().map(|(it, exact)| it.question(self.verdicts.lens(it.resource), *exact).difference());
+            each.fold(0.0, f64::max)
+        };
+        let (mut cases, mut wide) = (priority::sort(cases, difference, self.random), Vec::new());
+        cases.sort_by_cached_key(|case| self.can_pool(case));
+        for mut batch in batches(cases) {
+            self.keep_affordable(&mut batch);
+            self.replay_exactly(&mut batch)?;
+            for stage in [Stage::Mild, Stage::Short] {
+                self.vary(&mut batch, stage)?;
+                // These would take the whole budget, so they wait for what is left of it.
+                wide.extend(batch.extract_if(.., |case| self.can_pool(case) && case.is_restless(stage)));
             }
-            if self.verdicts.have_failed() {
-                self.budget.spend(self.replayer.steps() - start);
-            } else if retries.as_ref().is_some_and(|it| it.len() > budget::max_retries(self.verdicts.unstable_allowed))
-            {
-                break;
-            }
+            self.finish(batch, false)?;
         }
-        match retries {
-            Some(retries) => retries.extend(batches.untried()),
-            None => batches.untried().for_each(|suspect| self.verdicts.enter(suspect, Verdict::Skipped)),
+        self.finish(wide, true)
+    }
+
+    /// Takes cases through the long rounds. Only `optional` ones are spared those when the budget is spent.
+    fn finish(&mut self, cases: Vec<Case>, optional: bool) -> Result<()> {
+        let mut cases = cases.into_iter().peekable();
+        while cases.peek().is_some() {
+            let mut batch = Vec::from_iter(cases.by_ref().take(STUBBORN_BATCH));
+            if optional || self.is_pointless() {
+                self.keep_affordable(&mut batch);
+            }
+            self.vary(&mut batch, Stage::Long)?;
+            batch.into_iter().flat_map(|case| case.open).for_each(|(suspect, exact)| self.give_up(suspect, &exact));
         }
         Ok(())
+    }
+
+    fn can_pool(&self, case: &Case) -> bool {
+        self.scope != Scope::Launch && case.open.iter().all(|(suspect, exact)| self.verdicts.can_pool(suspect, exact))
+    }
+
+    /// Whether more replays would only repeat what is known.
+    fn is_pointless(&mut self) -> bool {
+        self.verdicts.have_failed() && !self.budget.allows_details(self.replayer.steps())
+            || self.retries.as_ref().is_some_and(|retries| retries.len() > MAX_RETRIES)
+    }
+
+    /// Takes out of a batch the cases that are not to be replayed any more.
+    fn keep_affordable(&mut self, batch: &mut Vec<Case>) {
+        let (replayer, is_pointless) = (self.replayer, self.is_pointless());
+        let is_spent = !self.budget.allows(replayer.invocation_count(), replayer.steps(), replayer.replays());
+        let dropped = Vec::from_iter(batch.extract_if(.., |case| is_pointless || is_spent && self.can_pool(case)));
+        for (suspect, _) in dropped.into_iter().flat_map(|case| case.open) {
+            match &mut self.retries {
+                _ if !is_pointless => self.pool.add(&self.verdicts, suspect),
+                Some(retries) if !self.verdicts.have_failed() => retries.push(suspect),
+                _ => self.verdicts.enter(suspect, Verdict::Skipped),
+            }
+        }
+    }
+
+    /// Deals with a suspect that no variation has explained. `exact` is its result under none.
+    fn give_up(&mut self, suspect: Suspect, exact: &Sample) {
+        let can_pool = self.scope != Scope::Launch && self.verdicts.can_pool(&suspect, exact);
+        // Among many elements that jump, some jump where none of their own variations did.
+        let is_outlier = can_pool && suspect.spread.wide && self.pool.is_restless(self.verdicts.place_of(&suspect));
+        // Without SignedZeroInfNanPreserve, an operation that makes or takes a NaN may give anything.
+        let is_unstable = suspect.spread.unstable || is_outlier || exact.value.iter().any(|it| it.is_nan());
+        match &mut self.retries {
+            _ if can_pool && suspect.spread.unstable => self.pool.add(&self.verdicts, suspect),
+            Some(retries) if !is_outlier => retries.push(suspect),
+            _ => self.verdicts.enter(suspect, if is_unstable { Verdict::Unstable } else { Verdict::Mismatch }),
+        }
     }
 }

@@ -160,7 +160,7 @@ impl Objects<'_> {
                 update(write.texel_buffer_view(&[self.texel_view(range, format, declared.kind)?]))
             }
             Descriptor::Image { view, sampler } => {
-                if let Some(ty) = declared.image {
+                if let Some(ty) = declared.type_for(self.job, view) {
                     image_info.image_view =
                         self.gpu.view(self.images[view.image.index()], &self.job.images[view.image], view, ty)?;
                 }
@@ -173,7 +173,7 @@ impl Objects<'_> {
                 // Which images it will meet is up to the shader, but only integer ones need an integer border.
                 let mut images = self.interface(dispatch).values().filter(|it| it.kind == DescriptorKind::SampledImage);
                 image_info.sampler =
-                    sampler_for(sampler, images.all(|it| it.image.is_some_and(|it| is_integer(it.component))))?;
+                    sampler_for(sampler, images.all(|it| it.images.iter().all(|it| is_integer(it.component))))?;
                 update(write.image_info(&[image_info]));
             }
             Descriptor::TopLevel(level) => top_level(self.structures.all[level.index()].handle),

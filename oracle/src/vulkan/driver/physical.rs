@@ -20,6 +20,7 @@ pub struct Physical {
     pub timestamp_bits: u32,
     /// These are zeros where the device lacks their version or extension.
     pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     pub v13: vk::PhysicalDeviceVulkan13Properties<'static>,
     pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
     pub structures: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static>,
@@ -114,6 +115,7 @@ impl Physical {
             queue_family: family as u32,
             timestamp_bits: families[family].timestamp_valid_bits,
             v11: Default::default(),
+            v12: Default::default(),
             v13: Default::default(),
             rays: Default::default(),
             structures: Default::default(),
@@ -125,8 +127,9 @@ impl Physical {
     fn read_properties(&mut self) {
         let (has_v13, has_rays, has_structures) =
             (self.has_v13(), self.has(khr::ray_tracing_pipeline::NAME), self.has(khr::acceleration_structure::NAME));
-        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 4] = [
+        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 5] = [
             (true, &mut self.v11),
+            (true, &mut self.v12),
             (has_v13, &mut self.v13),
             (has_rays, &mut self.rays),
             (has_structures, &mut self.structures),

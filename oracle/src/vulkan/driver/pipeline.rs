@@ -3,7 +3,7 @@
 use std::ffi::CString;
 
 use ash::vk::{self, RayTracingShaderGroupTypeKHR as GroupType, ShaderGroupShaderKHR as Role, ShaderStageFlags};
-use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
+use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
 use spvray_job::{self as job, GroupHandle, GroupShaders, Handle, Job, Shader, Stages};
 use spvray_module::Type;
 
@@ -12,6 +12,7 @@ use super::descriptors::Layout;
 use super::gpu::check;
 use crate::vulkan::error::at_most;
 use crate::vulkan::interface::Interface;
+use crate::vulkan::needs::sees_subgroups;
 use crate::vulkan::{Error, Result, adapt};
 
 /// Vulkan's default stack has room for callables only two deep.
@@ -131,20 +132,22 @@ impl Gpu {
             "maxComputeWorkGroupInvocations",
             most,
         )?;
+        for (side, most) in local_size.into_iter().flatten().zip(self.limits().max_compute_work_group_size) {
+            at_most(
+                format_args!("a side of the workgroups of `{}`", shader.name),
+                side,
+                "maxComputeWorkGroupSize",
+                most,
+            )?;
+        }
         let mut size =
             vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(job.subgroup_size);
         let mut stage = stage;
-        let uses_subgroups = |it: &Capability| {
-            use Capability::*;
-            // Each of the first kind implies `GroupNonUniform`, so a module need not name that too.
-            (GroupNonUniform..=GroupNonUniformQuad).contains(it)
-                || matches!(it, GroupNonUniformRotateKHR | SubgroupBallotKHR | SubgroupVoteKHR)
-        };
         if self.physical.can_set_subgroup_size()
             && self.physical.subgroup_sizes().contains(&job.subgroup_size)
             && invocations
                 <= u64::from(self.physical.v13.max_compute_workgroup_subgroups) * u64::from(job.subgroup_size)
-            && shader.module.capabilities().iter().any(uses_subgroups)
+            && sees_subgroups(&shader.module)
         {
             stage = stage.push_next(&mut size);
             if local_size.is_some_and(|[width, ..]| width.is_multiple_of(job.subgroup_size.into())) {
