@@ -15,9 +15,6 @@ python3 -m venv "$python"
 
 # The validation layer goes below the capture layer here, and so sees every call that the capture adds.
 validation=$TOOLS/validation
-if [[ ! -d $validation/share/vulkan ]]; then
-    micromamba create --yes --quiet --prefix "$validation" --channel conda-forge vulkan-validation-layers
-fi
 # It needs a newer C++ library than the system's.
 export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$validation/lib
 export VK_LAYER_PATH=$validation/share/vulkan/explicit_layer.d VK_LAYER_VALIDATE_SYNC=1

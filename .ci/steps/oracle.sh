@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# The gallery and the examples have no finding, and the gallery agrees with lavapipe.
+# The gallery and the examples have no finding, and the gallery agrees with lavapipe in valid Vulkan.
 set -euo pipefail
 
 "$SPVRAY" test --checks all scenes/gallery examples
 for job in scenes/gallery/*/*.toml; do
     echo "$job"
-    "$SPVRAY" compare "$job" --device vulkan
+    .ci/validated "$SPVRAY" compare "$job" --device vulkan
 done

@@ -89,6 +89,15 @@ pub struct Variation {
     pub freedoms: Freedoms,
     /// From 0, where errors are those of a careful GPU, to 1, where they are the greatest that Vulkan allows.
     pub severity: f32,
+    /// With one, its errors go as far in one direction as they can, and do not average out.
+    pub lean: Option<Lean>,
     /// With one, it is no conforming GPU.
     pub slip: Option<Slip>,
+}
+
+/// The directions, each 1 or -1, of the errors of elementary functions and of those of decoding sRGB.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lean {
+    pub functions: f32,
+    pub colours: f32,
 }

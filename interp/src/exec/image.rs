@@ -254,7 +254,7 @@ impl Given {
             offset: frame.words(operands.offset, lane).map(u32::cast_signed),
             reference: self.compare.then(|| frame[operands.reference].float(lane)),
             min_lod: self.min_lod.then(|| frame[operands.min_lod].float(lane)),
-            weight_bits: None,
+            ..Lookup::default()
         }
     }
 }

@@ -16,5 +16,5 @@ pub use self::replayer::{Replayer, Scope, Trial, Written};
 pub use self::whole::Rerun;
 pub use crate::bind::cells::Place;
 pub use crate::bind::ledger::{Element, ElementType, Writer};
-pub use crate::code::freedom::{Freedom, Freedoms, Variation};
+pub use crate::code::freedom::{Freedom, Freedoms, Lean, Variation};
 pub use crate::code::slip::Slip;

@@ -107,6 +107,16 @@ impl Question<'_> {
         self.has_clusters(samples, WIDE, 3)
     }
 
+    /// Whether they also span much of the size that the resource's values have, as those of a hash do.
+    pub fn is_chaotic(&self, samples: &[Sample]) -> bool {
+        let spans = |channel: usize| {
+            let values = samples.iter().map(|sample| sample.value[channel]);
+            values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
+                >= self.lens.typical(self.ty) / 2.0
+        };
+        (0..4).any(spans) && self.is_wide(samples) && self.is_scattered(samples)
+    }
+
     /// Whether they have so many clusters that most were not sampled.
     pub fn is_scattered(&self, samples: &[Sample]) -> bool {
         self.has_clusters(samples, NARROW, (samples.len() / 4).clamp(2, MAX_CLUSTERS) + 1)

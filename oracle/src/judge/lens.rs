@@ -88,13 +88,17 @@ impl Lens {
         self.via.is_none() && self.channels == 4
     }
 
-    /// The size below which a value is only noise around zero, beside the resource's others.
-    pub fn least_size(&self, ty: ElementType) -> f64 {
+    pub fn typical(&self, ty: ElementType) -> f64 {
         match ty {
-            ElementType::Packed(_) => 1.0 / 32.0,
-            _ if holds_floats(ty) => self.typical / 32.0,
+            ElementType::Packed(_) => 1.0,
+            _ if holds_floats(ty) => self.typical,
             _ => 0.0,
         }
+    }
+
+    /// The size below which a value is only noise around zero, beside the resource's others.
+    pub fn least_size(&self, ty: ElementType) -> f64 {
+        self.typical(ty) / 32.0
     }
 
     #[inline]

@@ -1,5 +1,8 @@
 //! `spvray compare` and `run --vary`. With no Vulkan, the tests that need it are skipped and say so.
 
+mod chaos;
+mod corruptions;
+mod freedoms;
 mod mutants;
 mod programs;
 

@@ -57,12 +57,13 @@ impl Batch {
             && sampler.address_modes[..2].iter().all(plain)
     }
 
-    /// Tells whether it has taken a lane's lookup. All must have the same view and sampler, which it [`Self::suits`].
+    /// Tells whether it has taken a lane's lookup. All must have the same view and sampler, which it [`Self::suits`],
+    /// and none may be rounded or nudged.
     #[inline(always)]
     pub fn add(&mut self, lane: usize, view: &View, sampler: &Sampler, lookup: &Lookup) -> bool {
         let (Selection { filter, level, blend }, [u, v, ..]) = (view.select_levels(sampler, lookup), lookup.coordinate);
         let usual = (u.abs() < REACH) & (v.abs() < REACH) & (lookup.offset[0] | lookup.offset[1] == 0);
-        if !usual || filter != Filter::Linear || lookup.weight_bits.is_some() {
+        if !usual || filter != Filter::Linear {
             return false;
         }
         for (level, weight) in view.levels[level..].iter().zip([1.0 - blend, blend]) {

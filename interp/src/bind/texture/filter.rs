@@ -113,7 +113,10 @@ impl<'a, T: Texels> Site<'a, T> {
     #[inline]
     fn footprint(&self, level: &Level) -> [(i64, f64); 3] {
         array::from_fn(|axis| match axis < self.view.axes() {
-            true => split(self.unnormalized(level, axis) - 0.5, self.lookup.weight_bits),
+            true => split(
+                self.unnormalized(level, axis) - 0.5 + f64::from(self.lookup.nudge[axis]),
+                self.lookup.weight_bits,
+            ),
             false => (0, 0.0),
         })
     }

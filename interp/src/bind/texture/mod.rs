@@ -38,6 +38,8 @@ pub struct Lookup {
     pub min_lod: Option<f32>,
     /// Rounds filter weights and the fraction of the level of detail to this many bits, as a device may.
     pub weight_bits: Option<u32>,
+    /// Moves a linear filter by these fractions of a texel, before that rounding.
+    pub nudge: [f32; 3],
 }
 
 #[derive(Clone, Copy, Debug)]

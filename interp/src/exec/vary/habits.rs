@@ -42,9 +42,12 @@ impl Habits {
             let size = [0.25, 0.5, 1.0, 1.0][habits.number(Freedom::Precision, 1) as usize % 4];
             habits.lean = size * habits.signed(Freedom::Precision, 2) * 0.5;
             habits.spread = size - habits.lean.abs();
+            if let Some(lean) = variation.lean {
+                (habits.lean, habits.spread) = (lean.functions, 0.0);
+            }
             habits.sine_error = between(-21.0, -11.0);
             // No hardware has arctangents, and compilers that are careful in all else use up their whole bound.
-            let is_rough = habits.number(Freedom::Precision, 5).is_multiple_of(2);
+            let is_rough = variation.lean.is_some() || habits.number(Freedom::Precision, 5).is_multiple_of(2);
             habits.arctangent_ulps = if is_rough { 4096.0 } else { between(2.0, 12.0) };
         }
         habits.folds = habits.has(Freedom::Folding) && habits.number(Freedom::Folding, 0).is_multiple_of(4);

@@ -11,7 +11,10 @@ use crate::code::math;
 use crate::exec::Wave;
 use crate::exec::window::BoundImage;
 
-/// The error of decoding sRGB is the same for so many neighbouring codes.
+/// In steps, the greatest error of decoding sRGB, and the greatest mean error over a picture.
+const SRGB_ERROR: f32 = 0.5;
+const SRGB_LEAN: f32 = 0.4;
+/// That error is the same for so many neighbouring codes.
 const SRGB_BAND: u8 = 16;
 
 /// An image as one variation decodes it.
@@ -43,14 +46,21 @@ impl TextureUnit<'_> {
         // Vulkan asks for 4 bits in a weight and in a level of detail, and since 1.4 for 8 and 6.
         let severity = self.habits.variation.severity;
         let (bits, signed) = (8 - (4.0 * severity * severity).round() as u32, self.errors(&lookup));
-        lookup.weight_bits = Some(bits);
+        let step = 1.0 / (1 << bits) as f32;
+        // Weights are kept whole, rounded, cut short, or anything between.
+        (lookup.weight_bits, lookup.nudge) = match self.habits.number(Filtering, u32::MAX) % 4 {
+            0 => (None, [0.0; 3]),
+            1 => (Some(bits), [0.0; 3]),
+            2 => (Some(bits), [-0.5 * step; 3]),
+            _ => (None, [6, 7, 8].map(|index| step * signed(index))),
+        };
         lookup.coordinate = lookup.coordinate.map(|part| part * (1.0 + 2.0 * f32::EPSILON * signed(0)));
         lookup.lod = match lookup.lod {
             Lod::Level(level) if level.fract() == 0.0 => Lod::Level(level),
             Lod::Level(level) => Lod::Level(level + signed(1) / (1 << bits.min(6)) as f32),
             // The length of a gradient may be taken as its greatest component, or as √2 times their sum.
             Lod::Gradients(x, y) => {
-                let scale = math::exp2(signed(1) * (0.125 + 3.5 * severity).min(1.0));
+                let scale = math::exp2(signed(1) * (0.05 + 10.0 * severity * severity).min(1.0));
                 Lod::Gradients(x.map(|part| part * scale), y.map(|part| part * scale))
             }
         };
@@ -87,7 +97,12 @@ impl TextureUnit<'_> {
         };
         let band = (value.sqrt() * 255.0) as u8 / SRGB_BAND;
         let is_curved = format.is_srgb() && channel < 3;
-        compression + if is_curved { 0.5 * self.habits.signed(Filtering, band.into()) } else { 0.0 }
+        compression
+            + match self.habits.variation.lean {
+                _ if !is_curved => 0.0,
+                Some(lean) => SRGB_LEAN * lean.colours,
+                None => SRGB_ERROR * self.habits.signed(Filtering, band.into()),
+            }
     }
 }
 

@@ -4,10 +4,10 @@
 //! is replayed for about as long as three runs take, or for a second or two if that is more.
 
 /// The steps that any comparison may spend, and those spent on the details once it has failed.
-const FREE_STEPS: u64 = 1 << 26;
-const STEPS_AFTER_FAILURE: u64 = 1 << 24;
+const FREE_STEPS: u64 = 1 << 25;
+const STEPS_AFTER_FAILURE: u64 = 1 << 23;
 /// Beyond the free steps, a dispatch may have one replay for so many invocations. A replay costs several times a run.
-const INVOCATIONS_PER_REPLAY: u64 = 4;
+const INVOCATIONS_PER_REPLAY: u64 = 8;
 /// How many elements have their variations taken apart, to name a freedom.
 const MAX_BLAMED: usize = 512;
 

@@ -4,7 +4,7 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use spvray_interp::Result;
-use spvray_interp::vary::{Scope, Trial, Variation, Written};
+use spvray_interp::vary::{Lean, Scope, Trial, Variation, Written};
 use spvray_job::Resource;
 
 use super::Replays;
@@ -12,7 +12,11 @@ use crate::judge::lens::Value;
 use crate::judge::statistics::{Pair, Scorer, Sum, Test};
 
 pub const GPUS: usize = 12;
+/// The first of them are as biased as they can be.
+const LEANS: [[f32; 2]; 4] = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]];
 const MAX_SEVERITY: f32 = 0.6;
+/// A sample is so many times smaller where each element takes a whole workgroup to replay.
+const GROUP_COST: usize = 4;
 /// A difference between two sums counts if it is so many times its noise.
 const CLEAR: f64 = 3.0;
 
@@ -30,13 +34,16 @@ impl Replays<'_> {
         &mut self,
         resource: Resource,
         pairs: impl Iterator<Item = &'p Pair>,
+        count: usize,
     ) -> Result<Ensemble> {
+        let count = if self.scope == Scope::Invocation { count } else { count / GROUP_COST };
         let mut all = Vec::from_iter(pairs.copied());
-        let (chosen, _) = all.partial_shuffle(self.random, if self.scope == Scope::Invocation { 256 } else { 64 });
+        let (chosen, _) = all.partial_shuffle(self.random, count);
         let gpus: [_; GPUS] = std::array::from_fn(|gpu| Variation {
             seed: self.random.random(),
             freedoms: self.freedoms,
             severity: MAX_SEVERITY * gpu as f32 / (GPUS - 1) as f32,
+            lean: LEANS.get(gpu).map(|&[functions, colours]| Lean { functions, colours }),
             slip: None,
         });
         let replay = |variations: &[Variation]| {
@@ -58,15 +65,18 @@ impl Replays<'_> {
 }
 
 impl Ensemble {
-    /// Whether one of the GPUs clearly has a test's fault too, and the device is not clearly worse.
-    pub fn excuses(&self, scorer: &Scorer, test: Test) -> bool {
-        (0..GPUS).any(|gpu| {
-            let own = |it: &Member| scorer.one(test, &it.exact, &it.varied[gpu]);
-            // The free bias is taken off both ways, and so cancels.
-            let lean = |it: &Member| own(it) - scorer.one(test, &it.varied[gpu], &it.exact);
-            let excess = |it: &Member| scorer.one(test, &it.exact, &it.pair.theirs) - own(it);
-            Sum::from_iter(self.0.iter().map(lean)).z() > CLEAR && Sum::from_iter(self.0.iter().map(excess)).z() < CLEAR
-        })
+    /// Whether a test's fault is within what a GPU may have: yes if one clearly has it too and the device is not clearly
+    /// worse, no if the device is clearly worse than all, and `None` if the sample is too small to tell.
+    pub fn excuses(&self, scorer: &Scorer, test: Test) -> Option<bool> {
+        let z = |score: &dyn Fn(&Member) -> f64| Sum::from_iter(self.0.iter().map(score)).z();
+        let own = |it: &Member, gpu: usize| scorer.one(test, &it.exact, &it.varied[gpu]);
+        let is_like = |&gpu: &usize| z(&|it| scorer.one(test, &it.exact, &it.pair.theirs) - own(it, gpu)) < CLEAR;
+        // The free bias is taken off both ways, and so cancels.
+        let leans = |&gpu: &usize| z(&|it| own(it, gpu) - scorer.one(test, &it.varied[gpu], &it.exact)) > CLEAR;
+        match &Vec::from_iter((0..GPUS).filter(is_like))[..] {
+            [] => Some(false),
+            alike => alike.iter().any(leans).then_some(true),
+        }
     }
 }
 

@@ -26,8 +26,12 @@ impl Replays<'_> {
         }
         let mut trials = std::mem::take(&mut self.made_nans);
         for suspect in mismatches {
-            let varied =
-                (0..VARIATIONS).map(|seed| Variation { seed, freedoms: self.freedoms, severity: 0.1, slip: None });
+            let varied = (0..VARIATIONS).map(|seed| Variation {
+                seed,
+                freedoms: self.freedoms,
+                severity: 0.1,
+                ..Variation::default()
+            });
             let variations = [Variation::default()].into_iter().chain(varied);
             trials.extend(variations.map(|variation| Trial { invocation: suspect.invocation(), variation }));
             if let Some(slip) = self.slip(&suspect)? {

@@ -20,6 +20,9 @@ const RESTLESS: usize = 32;
 /// The most regions whose bias is held against the replays', and the most elements that are shown for a failure.
 const MAX_ALARMS: usize = 8;
 const MAX_SHOWN: usize = 50;
+/// How many elements of a region are replayed, to test its bias until that is clear, and the size of its differences.
+const BIAS_SAMPLES: [usize; 3] = [256, 1024, 4096];
+const SIZE_SAMPLE: usize = 96;
 /// Statistics vouch for a pool if they could see this bias, or if it is at most this share of its part.
 const MAX_UNSEEN_BIAS: f64 = 0.1;
 const SMALL_SHARE: f64 = 0.02;
@@ -117,9 +120,14 @@ impl Replays<'_> {
         let within = |region| pairs.iter().filter(move |pair| Region::around(pair.index, width).contains(&region));
         let shown = |members: Vec<&Member>| Vec::from_iter(members.into_iter().map(|it| it.pair).take(MAX_SHOWN));
         for (region, test) in screen.biased().into_iter().take(MAX_ALARMS) {
-            let ensemble = self.ensemble(place.0, within(region))?;
+            let mut ensemble = self.ensemble(place.0, within(region), BIAS_SAMPLES[0])?;
+            for sizes in BIAS_SAMPLES.windows(2) {
+                if ensemble.excuses(scorer, test).is_none() && within(region).count() > sizes[0] {
+                    ensemble = self.ensemble(place.0, within(region), sizes[1])?;
+                }
+            }
             let beyond = Vec::from_iter(ensemble.0.iter().filter(|it| it.exceeds(scorer, test)));
-            if !beyond.is_empty() && !ensemble.excuses(scorer, test) {
+            if !beyond.is_empty() && ensemble.excuses(scorer, test) != Some(true) {
                 let values = test.channel.map_or("values".into(), |channel| format!("values of channel {channel}"));
                 let side = if test.direction > 0.0 { "high" } else { "low" };
                 let cause = format!("{region}, its {values} are too {side} for chance or for any variation");
@@ -127,7 +135,7 @@ impl Replays<'_> {
             }
         }
         for region in screen.roughest() {
-            let ensemble = self.ensemble(place.0, within(region))?;
+            let ensemble = self.ensemble(place.0, within(region), SIZE_SAMPLE)?;
             let outliers = Vec::from_iter(ensemble.0.iter().filter(|it| it.is_outlier(scorer)));
             let (count, all) = (outliers.len(), ensemble.0.len());
             if is_too_many(count, all, 1.0 / (GPUS + 1) as f64, screen.region_count()) {

@@ -4,18 +4,24 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg32;
 
 use super::batch::Case;
+use crate::judge::lens::RELATIVE;
 
-/// A case is measured against so many that were written beside it.
-const NEIGHBOURS: usize = 32;
+/// A case is measured against a run of so many invocations.
+const NEIGHBOURS: u32 = 32;
 
 /// Takes in turn the case that differs most, the one that stands out most from its neighbours, and any one. So a gross
 /// fault, a small one in a calm place, and a slight one everywhere are each met early.
 pub fn sort(cases: Vec<Case>, difference: impl Fn(&Case) -> f64, random: &mut Pcg32) -> Vec<Case> {
     let differences = Vec::from_iter(cases.iter().map(difference));
-    let contrasts = Vec::from_iter(differences.chunks(NEIGHBOURS).flat_map(|own| {
-        let total: f64 = own.iter().sum();
-        own.iter().map(move |difference| difference / (total - difference + 1e-6))
-    }));
+    let mut contrasts = Vec::new();
+    for beside in cases.chunk_by(|a, b| a.invocation / NEIGHBOURS == b.invocation / NEIGHBOURS) {
+        let own = &differences[contrasts.len()..][..beside.len()];
+        let mut sorted = own.to_vec();
+        sorted.sort_by(|a, b| b.total_cmp(a));
+        // The invocations that are no case do not differ at all.
+        let median = sorted.get(NEIGHBOURS as usize / 2).copied().unwrap_or(0.0);
+        contrasts.extend(own.iter().map(|difference| difference / median.max(RELATIVE)));
+    }
     let mut any = Vec::from_iter(0..cases.len());
     any.shuffle(random);
     let by = |sizes: &[f64]| {

@@ -70,7 +70,12 @@ impl Replays<'_> {
         let draw = |case| {
             (
                 case,
-                Variation { seed: random.random(), freedoms, severity: severity * random.random::<f32>(), slip: None },
+                Variation {
+                    seed: random.random(),
+                    freedoms,
+                    severity: severity * random.random::<f32>(),
+                    ..Variation::default()
+                },
             )
         };
         let trials: Vec<_> = (0..cases.len()).flat_map(|case| std::iter::repeat_n(case, count)).map(draw).collect();
@@ -124,7 +129,7 @@ impl Replays<'_> {
             }
             let spread = &mut suspect.spread;
             spread.wide |= is_wide;
-            spread.chaotic |= is_wide && is_scattered && stage == Stage::Mild;
+            spread.chaotic |= stage == Stage::Mild && question.is_chaotic(&samples);
             // A handful of variations can scatter by chance.
             spread.unstable |= is_scattered && stage != Stage::Mild && question.is_among(&samples);
             // The cloud of a chaotic element holds every value, and so explains none.
