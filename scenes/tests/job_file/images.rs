@@ -135,5 +135,5 @@ fn a_missing_reference_fails_with_what_was_rendered() {
     assert!(failure.to_string().contains("new.png does not exist"), "{failure}");
     let rendered = failure.rendered.unwrap();
     assert!(rendered.reference.path.ends_with("new.png") && !rendered.reference.exists());
-    assert_eq!(rendered.bytes, [1, 2]);
+    assert_eq!(rendered.bytes, [1, 2, 3, 4]);
 }

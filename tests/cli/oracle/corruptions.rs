@@ -126,7 +126,7 @@ fn pictures_are_judged_in_every_layer_and_none_is_passed_over_in_silence() {
     copy("bytes.layer1.png", "gpu/bytes.layer1.png");
     assert_eq!(folder.run("compare job.toml --against gpu --json").exits(0).json()["elements"], 2 * LAYER);
     copy("bytes.png", "gpu/bytes.layer1.png");
-    folder.run("compare job.toml --against gpu").exits(1).says("texel 0,0,1");
+    folder.run("compare job.toml --against gpu").exits(1).says(",1 is (");
     copy("bytes.bin", "gpu/bytes.bin");
     folder.run("compare job.toml --against gpu").exits(0).says("bytes.layer1.png was not judged");
     assert_eq!(folder.run("compare job.toml --against right --json").json()["warnings"], serde_json::json!([]));

@@ -14,6 +14,8 @@ use crate::judge::lens::Sample;
 const MAX_WITNESSES: usize = 4;
 /// The most variations that are kept for having made a NaN.
 const MAX_MADE_NANS: usize = 8;
+/// A launch of so many invocations is replayed as often as a workgroup is.
+const SMALL_LAUNCH: u64 = 256;
 
 /// Some rounds. Most elements are explained by the first few variations.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,14 +33,14 @@ struct Run {
 
 impl Stage {
     /// How many variations each round has, and their greatest severity.
-    fn rounds(self, scope: Scope) -> &'static [(usize, f32)] {
-        match (self, scope) {
-            (Self::Mild, Scope::Launch) => &[(8, 0.25)],
-            (Self::Short, Scope::Launch) => &[],
-            (Self::Long, Scope::Launch) => &[(32, 1.0)],
-            (Self::Mild, _) => &[(8, 0.1)],
-            (Self::Short, _) => &[(64, 0.25)],
-            (Self::Long, _) => &[(64, 1.0), (256, 0.25), (256, 1.0), (1024, 0.5)],
+    fn rounds(self, is_costly: bool) -> &'static [(usize, f32)] {
+        match (self, is_costly) {
+            (Self::Mild, true) => &[(8, 0.25)],
+            (Self::Short, true) => &[],
+            (Self::Long, true) => &[(32, 1.0)],
+            (Self::Mild, false) => &[(8, 0.1)],
+            (Self::Short, false) => &[(64, 0.25)],
+            (Self::Long, false) => &[(64, 1.0), (256, 0.25), (256, 1.0), (1024, 0.5)],
         }
     }
 }
@@ -53,7 +55,8 @@ impl Case {
 impl Replays<'_> {
     /// Takes some cases through the rounds of a stage, and leaves those with suspects that none has explained.
     pub(super) fn vary(&mut self, cases: &mut Vec<Case>, stage: Stage) -> Result<()> {
-        for &(count, severity) in stage.rounds(self.scope) {
+        let is_costly = self.scope == Scope::Launch && self.replayer.invocation_count() > SMALL_LAUNCH;
+        for &(count, severity) in stage.rounds(is_costly) {
             let largest = cases.iter().map(|case| case.open.len()).max().unwrap_or(1);
             let count = count.min(MAX_SAMPLES / largest);
             for batch in cases.chunks_mut(MAX_SAMPLES / largest / count) {
