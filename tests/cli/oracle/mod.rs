@@ -8,6 +8,7 @@ mod programs;
 
 use serde_json::json;
 
+use crate::vulkan::has_vulkan;
 use crate::{Folder, paint};
 
 /// A job whose one invocation writes floats to `results.all`, with a triangle that has an edge along x = 0.
@@ -91,4 +92,21 @@ fn a_picture_is_judged_from_a_png_and_findings_come_first() {
     folder.run("compare other.toml --against gpu").exits(0).says("`numbers` was not compared");
     folder.write("job.toml", paint(90, 0, ""));
     folder.run("compare job.toml --against gpu").exits(3).says("division-by-zero");
+}
+
+#[test]
+fn a_driver_that_crashes_is_no_bare_signal() {
+    let shader = "
+        #extension GL_EXT_buffer_reference_uvec2 : require
+        layout(buffer_reference) buffer Nowhere { uint word; };
+        layout(push_constant) uniform Push { uvec2 address; };
+        void main() { Nowhere(address).word = 1; }";
+    let job = "version = 1\nshaders.it = 'it.comp.spv'
+        steps = { dispatch = 'it', workgroups = 1, push_constants = { address = [16, 0] } }";
+    let folder = Folder::new().with_shader("it.comp", shader).with("job.toml", job);
+    // Only a driver that runs on the CPU crashes the process, and a GPU should not be made to fault.
+    if has_vulkan() && !folder.run("run job.toml --device vulkan:llvmpipe").err.contains("no Vulkan device matches") {
+        let ran = folder.run("run job.toml --device vulkan:llvmpipe --json").exits(2).says("the Vulkan driver crashed");
+        assert!(ran.json()["error"]["message"].is_string());
+    }
 }

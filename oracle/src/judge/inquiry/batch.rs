@@ -8,7 +8,7 @@ pub const MAX_SAMPLES: usize = 1 << 21;
 const MAX_SUSPECTS: usize = MAX_SAMPLES / 32;
 /// The least and the most cases in a batch.
 const MIN_BATCH: usize = 16;
-const MAX_BATCH: usize = 256;
+const MAX_BATCH: usize = 128;
 
 /// Suspects that one replay decides.
 pub struct Case {

@@ -7,7 +7,7 @@
 const FREE_STEPS: u64 = 1 << 25;
 const STEPS_AFTER_FAILURE: u64 = 1 << 23;
 /// Beyond the free steps, a dispatch may have one replay for so many invocations. A replay costs several times a run.
-const INVOCATIONS_PER_REPLAY: u64 = 8;
+const INVOCATIONS_PER_REPLAY: u64 = 12;
 /// How many elements have their variations taken apart, to name a freedom.
 const MAX_BLAMED: usize = 512;
 
