@@ -48,8 +48,8 @@ fn noise_of_another_distribution_fails_and_shows_where() {
         ("flat", |_, _, _| 0.5),
         ("with a dim square", |x, y, value| if x / 16 == 3 && y / 16 == 5 { 0.3 * value } else { value }),
     ];
-    for (name, change) in changes {
-        let (status, picture) = judged("", change);
+    for ((name, change), seed) in changes.into_iter().flat_map(|it| [0, 1].map(|seed| (it, seed))) {
+        let (status, picture) = judged(&format!("--seed {seed}"), change);
         assert_eq!((status, picture["worst"][0]["verdict"].as_str()), (1, Some("mismatch")), "{name}");
         assert!(picture["statistics"][0]["failure"].is_string(), "{name}");
     }

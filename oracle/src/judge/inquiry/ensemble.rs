@@ -17,8 +17,9 @@ const LEANS: [[f32; 2]; 4] = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]
 const MAX_SEVERITY: f32 = 0.6;
 /// A sample is so many times smaller where each element takes a whole workgroup to replay.
 const GROUP_COST: usize = 4;
-/// A difference between two sums counts if it is so many times its noise.
+/// A sum is clear if it is so many times its noise. A GPU's bias must be clearer, since any one of them may excuse.
 const CLEAR: f64 = 3.0;
+const CLEAR_BIAS: f64 = 4.0;
 
 pub struct Ensemble(pub Vec<Member>);
 
@@ -72,7 +73,7 @@ impl Ensemble {
         let own = |it: &Member, gpu: usize| scorer.one(test, &it.exact, &it.varied[gpu]);
         let is_like = |&gpu: &usize| z(&|it| scorer.one(test, &it.exact, &it.pair.theirs) - own(it, gpu)) < CLEAR;
         // The free bias is taken off both ways, and so cancels.
-        let leans = |&gpu: &usize| z(&|it| own(it, gpu) - scorer.one(test, &it.varied[gpu], &it.exact)) > CLEAR;
+        let leans = |&gpu: &usize| z(&|it| own(it, gpu) - scorer.one(test, &it.varied[gpu], &it.exact)) > CLEAR_BIAS;
         match &Vec::from_iter((0..GPUS).filter(is_like))[..] {
             [] => Some(false),
             alike => alike.iter().any(leans).then_some(true),
@@ -85,11 +86,5 @@ impl Member {
     pub fn is_outlier(&self, scorer: &Scorer) -> bool {
         let difference = |value: &Value| scorer.greatest_difference(&self.exact, value);
         difference(&self.pair.theirs) > 0.005 + 1.5 * self.varied.iter().map(difference).fold(0.0, f64::max)
-    }
-
-    /// Whether the device shows a test's fault more than every GPU does.
-    pub fn exceeds(&self, scorer: &Scorer, test: Test) -> bool {
-        let score = |value: &Value| scorer.one(test, &self.exact, value);
-        score(&self.pair.theirs) > self.varied.iter().map(score).fold(0.0, f64::max)
     }
 }

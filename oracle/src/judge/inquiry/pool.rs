@@ -8,7 +8,7 @@ use spvray_interp::vary::Element;
 use spvray_job::Resource;
 
 use super::Replays;
-use super::ensemble::{GPUS, Member};
+use super::ensemble::GPUS;
 use super::suspect::Suspect;
 use super::verdicts::Verdicts;
 use crate::judge::comparison::{Note, Statistic, Verdict};
@@ -81,7 +81,7 @@ impl Replays<'_> {
         let least_size = self.verdicts.lens(resource).least_size(first.element.ty);
         let (cause, least_bias) = match self.find_failure(place, &pairs, &Scorer::new(&pairs, least_size))? {
             Some(Failure { cause, shown }) => {
-                shown.into_iter().for_each(|pair| self.enter_mismatch(resource, pair.element));
+                shown.into_iter().take(MAX_SHOWN).for_each(|pair| self.enter_mismatch(resource, pair.element));
                 (Some(cause), None)
             }
             None => (None, least_bias(&pairs, least_size)),
@@ -118,7 +118,6 @@ impl Replays<'_> {
         let width = self.verdicts.part(place).width;
         let screen = Screen::new(scorer, pairs, |pair| Region::around(pair.index, width));
         let within = |region| pairs.iter().filter(move |pair| Region::around(pair.index, width).contains(&region));
-        let shown = |members: Vec<&Member>| Vec::from_iter(members.into_iter().map(|it| it.pair).take(MAX_SHOWN));
         for (region, test) in screen.biased().into_iter().take(MAX_ALARMS) {
             let mut ensemble = self.ensemble(place.0, within(region), BIAS_SAMPLES[0])?;
             for sizes in BIAS_SAMPLES.windows(2) {
@@ -126,22 +125,24 @@ impl Replays<'_> {
                     ensemble = self.ensemble(place.0, within(region), sizes[1])?;
                 }
             }
-            let beyond = Vec::from_iter(ensemble.0.iter().filter(|it| it.exceeds(scorer, test)));
-            if !beyond.is_empty() && ensemble.excuses(scorer, test) != Some(true) {
+            if ensemble.excuses(scorer, test) != Some(true) {
+                let (mut shown, score) =
+                    (Vec::from_iter(within(region).copied()), |it: &Pair| scorer.one(test, &it.ours, &it.theirs));
+                shown.sort_by(|a, b| score(b).total_cmp(&score(a)));
                 let values = test.channel.map_or("values".into(), |channel| format!("values of channel {channel}"));
                 let side = if test.direction > 0.0 { "high" } else { "low" };
                 let cause = format!("{region}, its {values} are too {side} for chance or for any variation");
-                return Ok(Some(Failure { cause, shown: shown(beyond) }));
+                return Ok(Some(Failure { cause, shown }));
             }
         }
         for region in screen.roughest() {
             let ensemble = self.ensemble(place.0, within(region), SIZE_SAMPLE)?;
-            let outliers = Vec::from_iter(ensemble.0.iter().filter(|it| it.is_outlier(scorer)));
+            let outliers = Vec::from_iter(ensemble.0.iter().filter(|it| it.is_outlier(scorer)).map(|it| it.pair));
             let (count, all) = (outliers.len(), ensemble.0.len());
             if is_too_many(count, all, 1.0 / (GPUS + 1) as f64, screen.region_count()) {
                 let cause =
                     format!("{region}, {count} of a sample of {all} differ by more than in any of {GPUS} variations");
-                return Ok(Some(Failure { cause, shown: shown(outliers) }));
+                return Ok(Some(Failure { cause, shown: outliers }));
             }
         }
         Ok(None)
