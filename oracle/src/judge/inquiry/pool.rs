@@ -13,7 +13,7 @@ use super::suspect::Suspect;
 use super::verdicts::Verdicts;
 use crate::judge::comparison::{Note, Statistic, Verdict};
 use crate::judge::lens::{holds_floats, padded};
-use crate::judge::statistics::{Pair, Region, Scorer, Screen, is_too_many, least_bias};
+use crate::judge::statistics::{MAX_SAMPLE, Pair, Region, Scorer, Screen, is_too_many, least_bias};
 
 /// With so many elements whose variations jump, a part is restless.
 const RESTLESS: usize = 32;
@@ -21,7 +21,7 @@ const RESTLESS: usize = 32;
 const MAX_ALARMS: usize = 8;
 const MAX_SHOWN: usize = 50;
 /// How many elements of a region are replayed, to test its bias until that is clear, and the size of its differences.
-const BIAS_SAMPLES: [usize; 3] = [256, 1024, 4096];
+const BIAS_SAMPLES: [usize; 4] = [256, 1024, 4096, MAX_SAMPLE];
 const SIZE_SAMPLE: usize = 96;
 /// Statistics vouch for a pool if they could see this bias, or if it is at most this share of its part.
 const MAX_UNSEEN_BIAS: f64 = 0.1;
@@ -125,7 +125,9 @@ impl Replays<'_> {
                     ensemble = self.ensemble(place.0, within(region), sizes[1])?;
                 }
             }
-            if ensemble.excuses(scorer, test) != Some(true) {
+            // If even the largest sample cannot tell the device from some GPU, it is distributed as that one is.
+            let is_ample = ensemble.0.len() >= within(region).count().min(MAX_SAMPLE);
+            if !ensemble.excuses(scorer, test).unwrap_or(is_ample) {
                 let (mut shown, score) =
                     (Vec::from_iter(within(region).copied()), |it: &Pair| scorer.one(test, &it.ours, &it.theirs));
                 shown.sort_by(|a, b| score(b).total_cmp(&score(a)));

@@ -16,6 +16,9 @@ pub use self::screen::{Screen, least_bias};
 /// The chance that the tests of one part fail a legal device, in one dispatch.
 pub const FALSE_ALARMS: f64 = 1e-4;
 
+/// The most elements that are replayed to confirm a bias. So the least bias that would show is measured on so many.
+pub const MAX_SAMPLE: usize = 1 << 14;
+
 /// Whether `count` of `trials` is too many, where each has a chance of `chance`, and `tests` such tests are made. This
 /// is Chernoff's bound.
 pub fn is_too_many(count: usize, trials: usize, chance: f64, tests: usize) -> bool {

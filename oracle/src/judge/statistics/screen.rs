@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Pair, Region, Scorer, Sum, Test, surprise};
+use super::{MAX_SAMPLE, Pair, Region, Scorer, Sum, Test, surprise};
 
 /// The biases that are tried, to tell the least that would show.
 const BIASES: [f64; 10] = [0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.25, 0.5];
-/// They are tried on at most so many elements.
-const MAX_TRIED: usize = 1 << 16;
 
 pub struct Screen(BTreeMap<Region, Totals>);
 
@@ -76,7 +74,7 @@ pub fn least_bias(pairs: &[Pair], least_size: f64) -> Option<f64> {
             };
             Pair { theirs: std::array::from_fn(scaled), ..pair }
         };
-        let pairs = Vec::from_iter(pairs.iter().step_by(pairs.len().div_ceil(MAX_TRIED)).map(biased));
+        let pairs = Vec::from_iter(pairs.iter().step_by(pairs.len().div_ceil(MAX_SAMPLE)).map(biased));
         !Screen::new(&Scorer::new(&pairs, least_size), &pairs, |_| [Region::Whole]).biased().is_empty()
     };
     BIASES.into_iter().find(|&bias| shows(bias) && shows(-bias))
