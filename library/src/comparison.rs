@@ -149,9 +149,7 @@ impl Comparison {
 }
 
 impl ResourceComparison {
-    fn new(report::ResourceSummary { name, counts, worst, statistics }: report::ResourceSummary) -> Self {
-        let passed = statistics.iter().filter(|it| it.elements > 0 && it.failure.is_none());
-        let least_bias = passed.map(|it| it.least_bias.unwrap_or(f64::INFINITY)).reduce(f64::max);
+    fn new(report::ResourceSummary { name, counts, worst, least_bias, .. }: report::ResourceSummary) -> Self {
         Self { name, counts: Counts::new(counts), worst: worst.into_iter().map(Element::new).collect(), least_bias }
     }
 }

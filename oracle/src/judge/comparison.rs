@@ -130,6 +130,13 @@ impl Sheet {
         self.parts.iter().map(|part| part.written).sum()
     }
 
+    /// The least bias that all its statistics would have shown, of those that passed some elements. It is infinite if one
+    /// could show none.
+    pub fn least_bias(&self) -> Option<f64> {
+        let passed = self.statistics.iter().filter(|it| it.elements > 0 && it.failure.is_none());
+        passed.map(|it| it.least_bias.unwrap_or(f64::INFINITY)).reduce(f64::max)
+    }
+
     /// Up to `most` notes with each verdict: the worst verdict first, and within that the greatest difference.
     pub fn worst(&self, most: usize) -> Vec<&Note> {
         let mut ranks: [Vec<(f64, &Note)>; Verdict::NAMES.len()] = Default::default();

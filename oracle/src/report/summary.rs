@@ -44,6 +44,8 @@ pub struct ResourceSummary {
     pub counts: Counts,
     pub worst: Vec<ElementSummary>,
     pub statistics: Vec<StatisticSummary>,
+    #[serde(skip)]
+    pub least_bias: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -97,6 +99,7 @@ impl Report {
             counts: Counts::new(&Tally::of([sheet])),
             worst: sheet.worst(LISTED).into_iter().map(|note| self.element(resource, note)).collect(),
             statistics: sheet.statistics.iter().map(|it| StatisticSummary::new(sheet, it)).collect(),
+            least_bias: sheet.least_bias(),
         }
     }
 

@@ -51,9 +51,7 @@ impl Report {
             let name = self.name_of(resource, &sheet.parts[it.part]);
             return Some(format!("  statistics fail {name} in dispatch {}: {failure}", it.dispatch));
         }
-        let biases =
-            sheet.statistics.iter().filter(|it| it.elements > 0).map(|it| it.least_bias.unwrap_or(f64::INFINITY));
-        Some(match biases.reduce(f64::max)? {
+        Some(match sheet.least_bias()? {
             f64::INFINITY => "  statistics find nothing, but too few elements differ to show a bias".into(),
             bias => format!("  statistics find nothing, and would show a bias of {:.1}%", 100.0 * bias),
         })

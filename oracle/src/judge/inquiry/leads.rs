@@ -15,10 +15,7 @@ const VARIATIONS: u32 = 4;
 impl Replays<'_> {
     /// What every check finds in the invocations that mismatch, and in the variations that make the device's NaNs.
     pub(super) fn leads(&mut self) -> Result<Vec<Finding>> {
-        let is_own = |note: &&Note| {
-            note.verdict == Verdict::Mismatch
-                && note.element.writer.is_some_and(|it| it.dispatch == self.dispatch && !it.atomic)
-        };
+        let is_own = |note: &&Note| note.verdict == Verdict::Mismatch && self.has_written(&note.element);
         let mut mismatches = Vec::new();
         for (&resource, sheet) in self.verdicts.sheets.iter().filter(|_| self.verdicts.have_failed()) {
             let worst = sheet.worst(MAX_MISMATCHES).into_iter().filter(is_own);

@@ -78,10 +78,7 @@ impl Replays<'_> {
     /// `runs` are a resource's bytes in the plain order, and then in others.
     fn sort_one(&mut self, resource: Resource, suspects: Vec<Suspect>, runs: &[&[u8]], sorted: &mut Sorted) {
         let seen = self.verdicts.sheet(resource).device.len();
-        let is_own = |it: &Element| {
-            it.writer.is_some_and(|writer| writer.dispatch == self.dispatch && !writer.atomic)
-                && it.offset + it.ty.size() <= seen
-        };
+        let is_own = |it: &Element| self.has_written(it) && it.offset + it.ty.size() <= seen;
         let written = Vec::from_iter(self.replayer.reference().elements(resource).filter(is_own));
         let lengths = written.chunk_by(|a, b| a.writer == b.writer).map(<[Element]>::len);
         let length = lengths.reduce(greatest_common_divisor).unwrap_or(1);

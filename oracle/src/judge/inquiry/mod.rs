@@ -20,7 +20,7 @@ mod verdicts;
 use rand::SeedableRng;
 use rand_pcg::Pcg32;
 use spvray_interp::Result;
-use spvray_interp::vary::{Freedom, Freedoms, Replayer, Scope, Trial};
+use spvray_interp::vary::{Element, Freedom, Freedoms, Replayer, Scope, Trial};
 
 use self::batch::{Case, batches};
 use self::budget::{Budget, MAX_RETRIES};
@@ -160,6 +160,11 @@ impl Replays<'_> {
             batch.into_iter().flat_map(|case| case.open).for_each(|(suspect, exact)| self.give_up(suspect, &exact));
         }
         Ok(())
+    }
+
+    /// Whether one invocation of this dispatch wrote an element, and not atomics.
+    fn has_written(&self, element: &Element) -> bool {
+        element.writer.is_some_and(|writer| writer.dispatch == self.dispatch && !writer.atomic)
     }
 
     fn can_pool(&self, case: &Case) -> bool {

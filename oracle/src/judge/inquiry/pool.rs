@@ -105,8 +105,7 @@ impl Replays<'_> {
         let pair = |(index, element): (usize, Element)| {
             let range = element.offset..element.offset + element.ty.size();
             let (ours, theirs) = (&sheet.reference[range.clone()], sheet.device.get(range)?);
-            let is_own = element.writer.is_some_and(|writer| writer.dispatch == self.dispatch && !writer.atomic);
-            (is_own && holds_floats(element.ty) && ours != theirs).then(|| {
+            (self.has_written(&element) && holds_floats(element.ty) && ours != theirs).then(|| {
                 let [ours, theirs] = [ours, theirs].map(|bytes| sheet.lens.value(element.ty, &padded(bytes)));
                 Pair { element, index, ours, theirs }
             })
