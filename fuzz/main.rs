@@ -2,6 +2,7 @@
 //! moment, and fails if anything panics, hangs or takes too much memory. `docs/limits.md` says how to run it.
 
 mod gltf;
+mod pictures;
 mod seeds;
 mod text;
 mod trial;
@@ -48,6 +49,8 @@ enum Target {
     Jobs,
     /// OBJ, MTL, glTF and GLB
     Meshes,
+    /// KTX, KTX2, DDS, EXR, BMP, TGA, PNG and JPEG
+    Pictures,
 }
 
 fn main() -> Result<ExitCode> {

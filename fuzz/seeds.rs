@@ -10,7 +10,7 @@ use std::time::Duration;
 use spvray_job::Job;
 use walkdir::WalkDir;
 
-use crate::{Result, Target, gltf, text};
+use crate::{Result, Target, gltf, pictures, text};
 
 const SOURCES: [&str; 4] = ["fuzz/seeds", "oracle/tests/scripts", "scenes/gallery", "tests/cli/samples"];
 
@@ -35,9 +35,10 @@ pub fn gather(target: Target, folder: &Path) -> Result<Vec<Seed>> {
     let (mut found, mut known) = (Vec::new(), HashSet::new());
     let mut files = copy_sources(folder)?;
     files.extend(gltf::repack(&folder.join("fuzz/seeds/meshes/embedded.gltf"))?);
+    files.extend(pictures::write(&folder.join("fuzz/seeds/pictures"))?);
     for path in files.iter().filter(|path| spvray_scenes::is_job(path)) {
-        let is_for_meshes = path.parent().is_some_and(|folder| folder.ends_with("meshes"));
-        if is_for_meshes != (target == Target::Meshes) {
+        let is_in = |name| path.parent().is_some_and(|folder| folder.ends_with(name));
+        if is_in("meshes") != (target == Target::Meshes) || is_in("pictures") != (target == Target::Pictures) {
             continue;
         }
         let job = spvray_scenes::load(path)?;
@@ -45,7 +46,7 @@ pub fn gather(target: Target, folder: &Path) -> Result<Vec<Seed>> {
         let inputs = match target {
             Target::Modules => modules.iter().map(spellings).collect::<Result<Vec<_>>>()?.concat(),
             Target::Jobs => vec![(path.clone(), fs::read(path)?)],
-            Target::Meshes => {
+            Target::Meshes | Target::Pictures => {
                 let is_its_own = |file: &&PathBuf| *file != path && file.with_extension("toml") == *path;
                 files
                     .iter()

@@ -7,7 +7,7 @@ use spvray_interp::{Checks, Machine, Options, Region, unsupported};
 use spvray_job::{Job, Shader};
 use spvray_module::Module;
 
-use crate::{Result, Target};
+use crate::{Result, Target, pictures};
 
 const MAX_STEPS: usize = 12;
 const MAX_INVOCATIONS: u64 = 2048;
@@ -19,7 +19,8 @@ pub fn run(target: Target, job: &Path, file: &Path) -> std::result::Result<(), S
     let attempt = || -> Result<()> {
         let levels: &[_] = match target {
             Target::Modules => lower(file).map(|()| &[Checks::Off, Checks::On, Checks::All])?,
-            Target::Jobs | Target::Meshes => &[Checks::All],
+            Target::Pictures if pictures::is_large(file, MAX_BYTES) => return Err("too large to run".into()),
+            Target::Jobs | Target::Meshes | Target::Pictures => &[Checks::All],
         };
         let job = Arc::new(spvray_scenes::load(job).map_err(|error| error.message)?);
         levels.iter().try_for_each(|&checks| run_briefly(&job, checks))

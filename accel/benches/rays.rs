@@ -101,7 +101,15 @@ fn trace_alone(tlas: &Tlas, rays: &[Ray]) -> Vec<Option<Hit>> {
 }
 
 fn ray(origin: Vec3, direction: Vec3, flags: u32) -> Ray {
-    Ray { origin: origin.into(), direction: direction.into(), t_min: 1e-3, t_max: 1e3, flags, cull_mask: 0xFF }
+    Ray {
+        origin: origin.into(),
+        direction: direction.into(),
+        t_min: 1e-3,
+        t_max: 1e3,
+        flags,
+        cull_mask: 0xFF,
+        time: 0.0,
+    }
 }
 
 /// In tiles of 8 × 8 pixels.
@@ -126,7 +134,7 @@ fn sheet(side: usize, place: impl Fn(f32, f32) -> Vec3) -> Geometry {
         let [a, b, c, d] = [(i, j), (i + 1, j), (i + 1, j + 1), (i, j + 1)].map(corner);
         triangles.extend([[a, b, c], [a, c, d]]);
     }
-    Geometry { primitives: Primitives::Triangles(triangles), opaque: true }
+    Geometry::new(Primitives::Triangles(triangles), true)
 }
 
 fn hills(side: usize) -> Geometry {
@@ -160,7 +168,7 @@ fn foliage(rng: &mut Pcg64) -> Tlas {
         [(); 3].map(|()| (centre + point(rng) * 0.2).to_array())
     };
     let leaves = Primitives::Triangles((0..2500).map(leaf).collect());
-    field(rng, Geometry { primitives: leaves, opaque: false })
+    field(rng, Geometry::new(leaves, false))
 }
 
 fn boxes(rng: &mut Pcg64) -> Tlas {
@@ -168,6 +176,6 @@ fn boxes(rng: &mut Pcg64) -> Tlas {
         let centre = point(rng) * vec3(10.0, 2.0, 10.0);
         [centre - 0.07, centre + 0.07].map(Into::into)
     };
-    let geometry = Geometry { primitives: Primitives::Boxes((0..60_000).map(cube).collect()), opaque: true };
+    let geometry = Geometry::new(Primitives::Boxes((0..60_000).map(cube).collect()), true);
     Tlas::build(vec![Instance::new(Blas::build(vec![geometry]).into())])
 }

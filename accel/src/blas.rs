@@ -4,7 +4,10 @@ use glam::Vec3;
 
 use crate::bounds::Bounds;
 use crate::build::{self, Item};
+use crate::lanes::bits;
 use crate::leaf::{Leaf, PrimitiveId};
+use crate::micromap::Micromap;
+use crate::motion::points_between;
 use crate::node::{Link, MAX_PRIMITIVES, Node, WIDTH, tag};
 use crate::triangle::is_hittable;
 
@@ -23,9 +26,36 @@ pub enum Primitives {
 pub struct Geometry {
     pub primitives: Primitives,
     pub opaque: bool,
+    /// If its triangles move, each of them at time 1. Otherwise empty.
+    pub ends: Vec<[[f32; 3]; 3]>,
+    /// It has a mapping for each triangle.
+    pub micromap: Option<Micromap>,
 }
 
 impl Geometry {
+    /// One that stands still, and has no micromap.
+    pub fn new(primitives: Primitives, opaque: bool) -> Self {
+        Self { primitives, opaque, ends: Vec::new(), micromap: None }
+    }
+
+    pub fn triangle_at(&self, index: usize, time: f32) -> Option<[[f32; 3]; 3]> {
+        let start = self.triangles().get(index)?;
+        Some(self.ends.get(index).map_or(*start, |end| points_between(start, end, time)))
+    }
+
+    /// Over all times. `None` if no ray can hit it.
+    fn triangle_bounds(&self, index: usize) -> Option<Bounds> {
+        let start = self.triangles()[index];
+        let Some(&end) = self.ends.get(index) else { return is_hittable(start).then(|| Bounds::of_triangle(start)) };
+        let is_finite = [start, end].as_flattened().as_flattened().iter().all(|it| it.is_finite());
+        is_finite.then(|| Bounds::of_triangle(start).union(Bounds::of_triangle(end)))
+    }
+
+    fn box_bounds(&self, index: usize) -> Option<Bounds> {
+        let [min, max] = self.boxes()[index].map(Vec3::from);
+        min.cmple(max).all().then_some(Bounds { min, max })
+    }
+
     /// Empty for a geometry of boxes.
     pub fn triangles(&self) -> &[[[f32; 3]; 3]] {
         if let Primitives::Triangles(triangles) = &self.primitives { triangles } else { &[] }
@@ -48,6 +78,9 @@ pub struct Blas {
     /// A few boxes that cover every primitive. Turned, they fit more tightly than one would.
     pub(crate) hull: Vec<Bounds>,
     pub(crate) depth: usize,
+    /// Whether any triangle does. The leaves hold those of time 0.
+    pub(crate) moves: bool,
+    pub(crate) has_micromaps: bool,
 }
 
 pub(crate) static EMPTY: Blas = Blas {
@@ -59,6 +92,8 @@ pub(crate) static EMPTY: Blas = Blas {
     boxes: Vec::new(),
     hull: Vec::new(),
     depth: 0,
+    moves: false,
+    has_micromaps: false,
 };
 
 impl Blas {
@@ -69,11 +104,8 @@ impl Blas {
     pub fn build(geometries: Vec<Geometry>) -> Self {
         let count: usize = geometries.iter().map(|g| g.triangles().len() + g.boxes().len()).sum();
         assert!(count.max(geometries.len()) <= MAX_PRIMITIVES, "a bottom level is limited to 2^28 primitives");
-        let mut triangles = items(&geometries, Geometry::triangles, |v| is_hittable(v).then(|| Bounds::of_triangle(v)));
-        let mut boxes = items(&geometries, Geometry::boxes, |corners| {
-            let [min, max] = corners.map(Vec3::from);
-            min.cmple(max).all().then_some(Bounds { min, max })
-        });
+        let mut triangles = items(&geometries, |it| it.triangles().len(), Geometry::triangle_bounds);
+        let mut boxes = items(&geometries, |it| it.boxes().len(), Geometry::box_bounds);
 
         let mut nodes = Vec::new();
         let triangle_tree = build::tree(&mut triangles, WIDTH, &mut nodes, tag::BOTTOM_NODE, |at, leaf| {
@@ -84,6 +116,8 @@ impl Blas {
             geometries[id.geometry() as usize].triangles()[id.primitive() as usize]
         });
         Self {
+            moves: geometries.iter().any(|it| !it.ends.is_empty()),
+            has_micromaps: geometries.iter().any(|it| it.micromap.is_some()),
             geometries,
             nodes,
             triangle_root: triangle_tree.root,
@@ -93,6 +127,19 @@ impl Blas {
             hull: [triangle_tree.hull, box_tree.hull].concat(),
             depth: triangle_tree.depth.max(box_tree.depth),
         }
+    }
+
+    /// A leaf as it is at some time, and a bit for each of its slots that can be hit then.
+    #[cold]
+    pub(crate) fn moved_leaf(&self, link: Link, time: f32) -> (Leaf, u8) {
+        let (mut leaf, mut hittable) = (Leaf::EMPTY, 0);
+        for slot in bits(link.slots().into()) {
+            let id = self.leaves[link.index()].ids[slot];
+            let vertices = self.geometries[id.geometry() as usize].triangle_at(id.primitive() as usize, time);
+            leaf.set(slot, id, vertices.unwrap_or_default());
+            hittable |= u8::from(vertices.is_some_and(is_hittable)) << slot;
+        }
+        (leaf, hittable)
     }
 
     /// The geometries as they were given, inactive primitives included.
@@ -108,16 +155,17 @@ impl std::fmt::Debug for Blas {
 }
 
 /// The primitives of one kind that have bounds.
-fn items<P: Copy>(
+fn items(
     geometries: &[Geometry],
-    primitives: impl Fn(&Geometry) -> &[P],
-    bounds: impl Fn(P) -> Option<Bounds>,
+    count: impl Fn(&Geometry) -> usize,
+    bounds: impl Fn(&Geometry, usize) -> Option<Bounds>,
 ) -> Vec<Item<PrimitiveId>> {
-    let mut items = Vec::with_capacity(geometries.iter().map(|geometry| primitives(geometry).len()).sum());
-    for (geometry_index, geometry) in geometries.iter().enumerate() {
-        items.extend(primitives(geometry).iter().enumerate().filter_map(|(index, &primitive)| {
-            Some(Item { bounds: bounds(primitive)?, id: PrimitiveId::new(geometry_index, index, geometry.opaque) })
-        }));
+    let mut items = Vec::with_capacity(geometries.iter().map(&count).sum());
+    for (number, geometry) in geometries.iter().enumerate() {
+        let id = |index| PrimitiveId::new(number, index, geometry.opaque, geometry.micromap.is_some());
+        items.extend(
+            (0..count(geometry)).filter_map(|index| Some(Item { bounds: bounds(geometry, index)?, id: id(index) })),
+        );
     }
     items
 }

@@ -2,7 +2,7 @@
 
 use crate::leaf::PrimitiveId;
 use crate::triangle::Intersection;
-use crate::{Hit, Instance, Ray, instance_flags, ray_flags};
+use crate::{Hit, Instance, MicroState, MicroTriangle, Ray, instance_flags, ray_flags};
 
 /// Why a ray does not see a primitive that lies on its line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub enum Culled {
     Skipped,
     /// The ray culls this face.
     Facing,
+    /// Its micromap has a hole there.
+    Transparent,
     /// The ray culls primitives of this opacity.
     Opacity,
     BeforeTMin,
@@ -56,30 +58,42 @@ impl Rules<'_> {
             geometry: id.geometry(),
             primitive: id.primitive(),
             t,
-            opaque: self.opaque(id),
+            opaque: self.opaque(id.opaque()),
             ..Hit::default()
         }
     }
 
     #[inline(always)]
     pub fn triangle_hit(self, id: PrimitiveId, at: Intersection) -> Hit {
-        Hit {
+        let hit = Hit {
             barycentrics: at.barycentrics,
             triangle: true,
             front_face: at.front_face != self.instance.has(instance_flags::TRIANGLE_FLIP_FACING),
             ..self.box_hit(id, at.t)
-        }
+        };
+        if id.has_micromap() { self.through_micromap(hit) } else { hit }
     }
 
-    /// The ray overrides the instance, which overrides the geometry.
+    /// A micromap takes the place of the geometry's flag. No flag fills its holes.
+    #[inline(never)]
+    fn through_micromap(self, hit: Hit) -> Hit {
+        let Some(MicroTriangle { mut state, .. }) = self.instance.micro_triangle(&hit) else { return hit };
+        if self.ray.has(ray_flags::FORCE_MICROMAP_2_STATE) || self.instance.has(instance_flags::FORCE_MICROMAP_2_STATE)
+        {
+            state = state.settled();
+        }
+        Hit { opaque: self.opaque(state == MicroState::Opaque), transparent: state == MicroState::Transparent, ..hit }
+    }
+
+    /// The ray overrides the instance, which overrides what the primitive is by itself.
     #[inline(always)]
-    fn opaque(self, id: PrimitiveId) -> bool {
+    fn opaque(self, by_itself: bool) -> bool {
         if self.ray.has(ray_flags::OPAQUE | ray_flags::NO_OPAQUE) {
             self.ray.has(ray_flags::OPAQUE)
         } else if self.instance.has(instance_flags::FORCE_OPAQUE | instance_flags::FORCE_NO_OPAQUE) {
             self.instance.has(instance_flags::FORCE_OPAQUE)
         } else {
-            id.opaque()
+            by_itself
         }
     }
 }

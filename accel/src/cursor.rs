@@ -9,9 +9,10 @@ use fearless_simd::prelude::*;
 use glam::Vec3A;
 
 use crate::cull::Rules;
+use crate::lanes::bits;
 use crate::node::{Link, Node, SlabRay, tag};
 use crate::stack::Stack;
-use crate::triangle::ShearedRay;
+use crate::triangle::{Intersection, ShearedRay};
 use crate::{Blas, Hit, Ray, Tlas, blas, ray_flags};
 
 /// The next step is named by the [`tag`] on top of the stack, or by this: test a triangle from the shortlist.
@@ -185,9 +186,23 @@ impl Cursor {
     #[inline(always)]
     pub(crate) fn open_leaf<S: Simd>(&mut self, simd: S, blas: &Blas) -> u8 {
         self.leaf = self.stack.pop();
-        self.shortlist =
-            self.sheared.shortlist(simd, &blas.leaves[self.leaf.index()], &self.interval) & self.leaf.slots();
+        self.shortlist = match blas.moves {
+            false => self.sheared.shortlist(simd, &blas.leaves[self.leaf.index()], &self.interval) & self.leaf.slots(),
+            true => self.moving_shortlist(blas),
+        };
         self.next_step()
+    }
+
+    #[inline(never)]
+    fn moving_shortlist(&self, blas: &Blas) -> u8 {
+        let (leaf, hittable) = blas.moved_leaf(self.leaf, self.ray.moment());
+        let met = bits(hittable.into()).filter(|&slot| self.sheared.intersect(&leaf, slot).is_some());
+        met.fold(0, |slots, slot| slots | 1 << slot)
+    }
+
+    #[inline(never)]
+    fn intersect_moving(&self, blas: &Blas, slot: usize) -> Option<Intersection> {
+        self.sheared.intersect(&blas.moved_leaf(self.leaf, self.ray.moment()).0, slot)
     }
 
     /// Tests one triangle. If a shader must judge it, the steps break off until [`Self::resume`].
@@ -195,10 +210,11 @@ impl Cursor {
     pub(crate) fn test_triangle<S: Simd>(&mut self, simd: S, tlas: &Tlas, blas: &Blas) -> ControlFlow<Hit, u8> {
         let (leaf, slot) = (&blas.leaves[self.leaf.index()], self.shortlist.trailing_zeros() as usize % 8);
         self.shortlist &= self.shortlist - 1;
-        if let Some(intersection) = self.sheared.intersect(leaf, slot) {
+        let met = if blas.moves { self.intersect_moving(blas, slot) } else { self.sheared.intersect(leaf, slot) };
+        if let Some(intersection) = met {
             let rules = self.rules(tlas);
             let hit = rules.triangle_hit(leaf.ids[slot], intersection);
-            if self.is_closest(&hit) && !rules.culls_face(&hit) && !rules.culls_opacity(&hit) {
+            if self.is_closest(&hit) && !rules.culls_face(&hit) && !hit.transparent && !rules.culls_opacity(&hit) {
                 if !hit.opaque {
                     return Break(hit);
                 }

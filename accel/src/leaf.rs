@@ -14,18 +14,18 @@ pub(crate) enum Axis {
     Z,
 }
 
-/// A primitive's place in the build input, and its geometry's opacity.
+/// A primitive's place in the build input, whether its geometry is opaque, and whether that has a micromap.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PrimitiveId([u32; 2]);
 
 impl PrimitiveId {
-    pub fn new(geometry: usize, primitive: usize, opaque: bool) -> Self {
-        Self([(geometry as u32) << 1 | u32::from(opaque), primitive as u32])
+    pub fn new(geometry: usize, primitive: usize, opaque: bool, has_micromap: bool) -> Self {
+        Self([(geometry as u32) << 2 | u32::from(has_micromap) << 1 | u32::from(opaque), primitive as u32])
     }
 
     #[inline(always)]
     pub fn geometry(self) -> u32 {
-        self.0[0] >> 1
+        self.0[0] >> 2
     }
 
     #[inline(always)]
@@ -36,6 +36,11 @@ impl PrimitiveId {
     #[inline(always)]
     pub fn opaque(self) -> bool {
         self.0[0] & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn has_micromap(self) -> bool {
+        self.0[0] & 2 != 0
     }
 }
 
@@ -59,14 +64,19 @@ impl Leaf {
         let leaf = |ends: &[u32]| {
             let mut leaf = Self::EMPTY;
             for (slot, item) in items[ends[0] as usize..ends[1] as usize].iter().enumerate() {
-                leaf.ids[slot] = item.id;
-                for (vertex, position) in vertices(item.id).into_iter().enumerate() {
-                    (0..3).for_each(|axis| leaf.coordinates[axis][vertex][slot] = position[axis]);
-                }
+                leaf.set(slot, item.id, vertices(item.id));
             }
             leaf
         };
         starts.par_windows(2).map(leaf).collect()
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, id: PrimitiveId, vertices: [[f32; 3]; 3]) {
+        self.ids[slot] = id;
+        for (vertex, position) in vertices.into_iter().enumerate() {
+            (0..3).for_each(|axis| self.coordinates[axis][vertex][slot] = position[axis]);
+        }
     }
 
     #[inline(always)]

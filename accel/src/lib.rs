@@ -6,7 +6,7 @@
 //!
 //! Start reading at `cursor.rs`, which holds the steps of a traversal, and `wave.rs`, which schedules them.
 //! `beam.rs` shares work between neighbouring rays. `cull.rs` has the flags' rules, `node.rs` and `triangle.rs`
-//! the geometric tests, and `build/` makes the trees.
+//! the geometric tests, and `build/` makes the trees. `micromap.rs` and `motion.rs` add what their extensions do.
 //!
 //! Results and the order of candidates are the same bits at every SIMD level and thread count, whatever other rays
 //! are traced alongside. At equal `t` the lowest (instance, geometry, primitive) wins, so the shape of a tree never
@@ -16,7 +16,7 @@
 //! use spvray_accel::{Blas, Cursor, Geometry, Instance, Level, Primitives, Ray, Tlas};
 //!
 //! let primitives = Primitives::Triangles(vec![[[0.0, 0.0, 2.0], [1.0, 0.0, 2.0], [0.0, 1.0, 2.0]]]);
-//! let blas = Blas::build(vec![Geometry { primitives, opaque: false }]);
+//! let blas = Blas::build(vec![Geometry::new(primitives, false)]);
 //! let tlas = Tlas::build(vec![Instance::new(blas.into())]);
 //!
 //! let (origin, direction) = ([0.25, 0.5, 0.0], [0.0, 0.0, 1.0]);
@@ -38,7 +38,10 @@ mod exact;
 mod instance;
 mod lanes;
 mod leaf;
+mod micromap;
+mod motion;
 mod node;
+mod placement;
 mod ray;
 mod stack;
 mod survey;
@@ -51,6 +54,8 @@ pub use cull::Culled;
 pub use cursor::Cursor;
 pub use fearless_simd::Level;
 pub use instance::{Instance, instance_flags};
+pub use micromap::{Mapping, MicroState, MicroTriangle, Micromap, micro_index};
+pub use motion::Motion;
 pub use node::MAX_PRIMITIVES;
 pub use ray::{Hit, Ray, ray_flags};
 pub use survey::{Crossing, MAX_CROSSINGS};

@@ -12,9 +12,10 @@ pub mod ray_flags {
     pub const CULL_NO_OPAQUE: u32 = 128;
     pub const SKIP_TRIANGLES: u32 = 256;
     pub const SKIP_AABBS: u32 = 512;
+    pub const FORCE_MICROMAP_2_STATE: u32 = 1024;
 
     /// In the order of their bits, as GLSL names them between `gl_RayFlags` and `EXT`.
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 11] = [
         "Opaque",
         "NoOpaque",
         "TerminateOnFirstHit",
@@ -25,6 +26,7 @@ pub mod ray_flags {
         "CullNoOpaque",
         "SkipTriangles",
         "SkipAABB",
+        "ForceOpacityMicromap2State",
     ];
 }
 
@@ -44,9 +46,16 @@ pub struct Ray {
     pub flags: u32,
     /// Only the low eight bits count.
     pub cull_mask: u32,
+    /// When it meets what moves, from 0 to 1.
+    pub time: f32,
 }
 
 impl Ray {
+    /// The nearest legal time.
+    pub fn moment(&self) -> f32 {
+        if self.time > 0.0 { self.time.min(1.0) } else { 0.0 }
+    }
+
     #[inline(always)]
     pub(crate) fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
@@ -69,6 +78,8 @@ pub struct Hit {
     pub front_face: bool,
     /// After the instance's and the ray's overrides.
     pub opaque: bool,
+    /// Whether its micromap has a hole there. It is no candidate then.
+    pub transparent: bool,
 }
 
 impl Hit {

@@ -51,8 +51,10 @@ impl Tlas {
             record(rules.box_hit(blas.boxes[link.index()], entry), exit);
         });
         walk(&blas.nodes, blas.triangle_root, &slabs, |link, _| {
-            let leaf = &blas.leaves[link.index()];
-            for slot in bits(link.slots().into()) {
+            let moved = blas.moves.then(|| blas.moved_leaf(link, ray.moment()));
+            let (leaf, slots) =
+                moved.as_ref().map_or((&blas.leaves[link.index()], link.slots()), |(it, slots)| (it, *slots));
+            for slot in bits(slots.into()) {
                 if let Some(intersection) = sheared.intersect(leaf, slot).filter(|at| at.t >= 0.0) {
                     record(rules.triangle_hit(leaf.ids[slot], intersection), intersection.t);
                 }
@@ -70,6 +72,7 @@ fn reason(rules: Rules, hit: &Hit, exit: f32) -> Option<Culled> {
         (rules.masked(), Culled::Mask),
         (rules.skips(hit.triangle), Culled::Skipped),
         (rules.culls_face(hit), Culled::Facing),
+        (hit.transparent, Culled::Transparent),
         (rules.culls_opacity(hit), Culled::Opacity),
         (!after_start, Culled::BeforeTMin),
         (!before_end || t_min > t_max, Culled::BeyondTMax),

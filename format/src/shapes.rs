@@ -61,6 +61,16 @@ fn transpose(shape: &Shape) -> Arc<Shape> {
     Arc::new(shape)
 }
 
+/// Where SPIR-V gives a matrix no layout, Slang wraps an array of its rows or columns in a struct. This is that matrix.
+pub fn wrapped_matrix(shape: &Shape) -> Option<Arc<Shape>> {
+    let Form::Struct { name, members } = &shape.form else { return None };
+    let ([data], true) = (&members[..], name.starts_with("_MatrixStorage_")) else { return None };
+    let Form::Sequence { element, length, stride, .. } = &data.shape.form else { return None };
+    let of_columns =
+        Shape::sequence(Sequence::Matrix, element.clone(), *length, *stride).filter(|_| data.offset == 0)?;
+    Some(if name.contains("_ColMajor") { of_columns } else { transpose(&of_columns) })
+}
+
 /// Each specialization constant, with its `SpecId`.
 pub fn spec_ids(module: &Module) -> impl Iterator<Item = (Id, u32)> {
     module.globals().filter_map(|it| Some((it.result, module.decoration(it.result, Decoration::SpecId)?)))

@@ -1,7 +1,9 @@
 //! The types that values are laid out as.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use spirv::{Decoration, StorageClass};
 use spvray_job::Shader;
 use spvray_module::{Form, Member, Packing, Scalar, Sequence, Shape, Type};
 
@@ -51,31 +53,64 @@ pub fn find_type<'s>(
     name: &str,
     shaders: impl IntoIterator<Item = &'s Shader>,
 ) -> std::result::Result<Arc<Shape>, Vec<String>> {
-    let mut known = Vec::new();
     for shape in numbers().flat_map(|scalar| (1..=4).map(move |components| packed(scalar, components))) {
         if shape.to_string() == name {
             return Ok(shape);
         }
     }
-    for shader in shaders {
-        let (module, mut shapes) = (&shader.module, HostShapes::new(shader));
-        for id in module.globals().map(|it| it.result) {
-            let spelled = match module.ty(id) {
-                Some(Type::Struct(_)) => module.name_of(id).map(String::from),
-                Some(&Type::Array { element, length: None }) => module.name_of(element).map(|name| format!("{name}[]")),
-                _ => None,
-            };
-            // A struct has a twin with no layout for each local variable of its type.
-            match spelled.and_then(|spelled| Some((spelled, shapes.of(id, Packing::Explicit).ok()?))) {
-                Some((spelled, shape)) if spelled == name => return Ok(shape),
-                other => known.extend(other.map(|(spelled, _)| spelled)),
-            }
-        }
+    let all: Vec<_> = shaders.into_iter().flat_map(named_types).collect();
+    let in_source = || all.iter().filter(|it| source_name(&it.name) == name).min_by_key(|it| !it.is_pointee);
+    if let Some(found) = all.iter().find(|it| it.name == name).or_else(in_source) {
+        return Ok(found.shape.clone());
     }
+    let mut known =
+        Vec::from_iter(all.iter().map(|it| source_name(&it.name)).filter(|it| !it.starts_with("_MatrixStorage")));
     known.sort();
     known.dedup();
     known.extend(["float[]", "int[]", "uint[]", "vec2[]", "vec3[]", "vec4[]"].map(String::from));
     Err(known)
+}
+
+struct NamedType {
+    name: String,
+    shape: Arc<Shape>,
+    is_pointee: bool,
+}
+
+/// A shader's structs that have a layout, and then the arrays of them that its pointers can index.
+fn named_types(shader: &Shader) -> Vec<NamedType> {
+    let (module, mut shapes) = (&shader.module, HostShapes::new(shader));
+    let pointers = module.globals().filter_map(|it| match module.ty(it.result)? {
+        &Type::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee } => Some((pointee, it.result)),
+        _ => None,
+    });
+    let pointers: BTreeMap<_, _> = pointers.collect();
+    let (mut declared, mut indexed) = (Vec::new(), Vec::new());
+    for id in module.globals().map(|it| it.result) {
+        let name = match module.ty(id) {
+            Some(Type::Struct(_)) => module.name_of(id).map(String::from),
+            Some(&Type::Array { element, length: None }) => module.name_of(element).map(|name| format!("{name}[]")),
+            _ => None,
+        };
+        // A struct has a twin with no layout for each local variable of its type.
+        let Some((name, shape)) = name.and_then(|name| Some((name, shapes.of(id, Packing::Explicit).ok()?))) else {
+            continue;
+        };
+        if let Some(&pointer) = pointers.get(&id).filter(|_| runtime_array(&shape).is_none()) {
+            let stride = module.decoration(pointer, Decoration::ArrayStride).unwrap_or(shape.size);
+            let array = Shape::sequence(Sequence::Array, shape.clone(), None, stride);
+            indexed.extend(array.map(|shape| NamedType { name: format!("{name}[]"), shape, is_pointee: true }));
+        }
+        declared.push(NamedType { name, shape, is_pointee: pointers.contains_key(&id) });
+    }
+    declared.into_iter().chain(indexed).collect()
+}
+
+/// Slang makes a struct anew for each layout that it is used in, and adds that to its name.
+fn source_name(name: &str) -> String {
+    let (stem, brackets) = name.split_at(name.find('[').unwrap_or(name.len()));
+    let layouts = ["_natural", "_std140", "_std430", "_scalar", "_c"];
+    format!("{}{brackets}", layouts.iter().find_map(|layout| stem.strip_suffix(layout)).unwrap_or(stem))
 }
 
 pub fn numbers() -> impl Iterator<Item = Scalar> {

@@ -57,28 +57,36 @@ pub const COMPARATORS: [(&str, Comparator); 6] = [
     (">=", Comparator::GreaterOrEqual),
 ];
 
-pub const PIPELINE_FLAGS: [(&str, u32); 6] = [
+pub const PIPELINE_FLAGS: [(&str, u32); 8] = [
     ("skip_triangles", SKIP_TRIANGLES),
     ("skip_aabbs", SKIP_AABBS),
     ("no_null_any_hit_shaders", NO_NULL_ANY_HIT_SHADERS),
     ("no_null_closest_hit_shaders", NO_NULL_CLOSEST_HIT_SHADERS),
     ("no_null_miss_shaders", NO_NULL_MISS_SHADERS),
     ("no_null_intersection_shaders", NO_NULL_INTERSECTION_SHADERS),
+    ("allow_motion", ALLOW_MOTION),
+    ("opacity_micromap", OPACITY_MICROMAP),
 ];
 
-pub const INSTANCE_FLAGS: [(&str, u32); 4] = [
+pub const INSTANCE_FLAGS: [(&str, u32); 6] = [
     ("triangle_facing_cull_disable", TRIANGLE_FACING_CULL_DISABLE as u32),
     ("triangle_flip_facing", TRIANGLE_FLIP_FACING as u32),
     ("force_opaque", FORCE_OPAQUE as u32),
     ("force_no_opaque", FORCE_NO_OPAQUE as u32),
+    ("force_opacity_micromap_2_state", FORCE_MICROMAP_2_STATE as u32),
+    ("disable_opacity_micromaps", DISABLE_MICROMAPS as u32),
 ];
 
-pub const BUILD_FLAGS: [(&str, u32); 6] = [
+pub const BUILD_FLAGS: [(&str, u32); 10] = [
     ("allow_update", ALLOW_UPDATE),
     ("allow_compaction", ALLOW_COMPACTION),
     ("prefer_fast_trace", PREFER_FAST_TRACE),
     ("prefer_fast_build", PREFER_FAST_BUILD),
     ("low_memory", LOW_MEMORY),
+    ("motion", MOTION),
+    ("allow_opacity_micromap_update", ALLOW_MICROMAP_UPDATE),
+    ("allow_disable_opacity_micromaps", ALLOW_DISABLE_MICROMAPS),
+    ("allow_opacity_micromap_data_update", ALLOW_MICROMAP_DATA_UPDATE),
     ("allow_data_access", ALLOW_DATA_ACCESS),
 ];
 

@@ -13,6 +13,9 @@ pub enum Error {
     Malformed(#[from] spvray_job::Malformed),
     #[error("the run was cancelled")]
     Cancelled,
+    /// Bytes that should have come from [`crate::split`].
+    #[error("a part of a split run is damaged: {0}")]
+    Damaged(#[from] postcard::Error),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

@@ -9,8 +9,8 @@
 //! 5. `tape` is what is written down about invocations that are watched.
 //! 6. `exec` runs a wave: `code::ops` for arithmetic, effects for the rest.
 //! 7. `run` takes a job's steps, and spreads waves over threads.
-//! 8. `explain` tells what one invocation did, and `replay` runs invocations again under the freedoms that a GPU has.
-//!    Neither knows the other. They are public as [`record`] and [`vary`].
+//! 8. `explain` tells what one invocation did, `replay` runs invocations again under the freedoms that a GPU has, and
+//!    [`split`] shares launches among processes. None knows another. The first two are public as [`record`] and [`vary`].
 //!
 //! Start at [`Machine`]. This crate opens no file and prints nothing.
 
@@ -23,14 +23,13 @@ mod explain;
 mod lower;
 mod replay;
 mod run;
+pub mod split;
 mod tape;
 
 pub use bind::cancellation::Cancellation;
 pub use bind::options::{Options, Region};
-pub use bind::texture;
 pub use check::{Finding, Remark};
 pub use code::finding_kind::{Checks, FindingKind};
-pub use code::math;
 pub use code::print::Printed;
 pub use error::{Error, Result};
 pub use lower::context::Pass;

@@ -153,6 +153,23 @@ impl Default for Sampler {
     }
 }
 
+impl Sampler {
+    /// The default, or the nearest thing to it that may have unnormalized coordinates.
+    pub fn plain(unnormalized_coordinates: bool) -> Self {
+        let (mipmap_mode, address_modes) = (Filter::Nearest, [AddressMode::ClampToEdge; 3]);
+        match unnormalized_coordinates {
+            true => Self { mipmap_mode, address_modes, max_lod: 0.0, unnormalized_coordinates, ..Self::default() },
+            false => Self::default(),
+        }
+    }
+
+    /// The default, or for integers, which cannot be filtered, one that takes the nearest texel.
+    pub fn default_for(format: Format) -> Self {
+        let filter = if format.holds_integers() { Filter::Nearest } else { Filter::Linear };
+        Self { mag_filter: filter, min_filter: filter, mipmap_mode: filter, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Filter {
     Nearest,

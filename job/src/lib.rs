@@ -7,11 +7,14 @@
 
 mod buffer;
 pub mod build;
+mod build_command;
 mod descriptor;
 mod dispatch;
 mod expect;
 mod format;
 mod image;
+mod instance;
+mod micromap;
 mod pipeline;
 mod resource;
 mod step;
@@ -20,14 +23,17 @@ mod structure;
 mod validate;
 
 pub use buffer::*;
+pub use build_command::*;
 pub use descriptor::*;
 pub use dispatch::*;
 pub use expect::*;
 pub use format::*;
 pub use image::*;
+pub use instance::*;
+pub use micromap::*;
 pub use pipeline::*;
 pub use resource::*;
-use spvray_module::spirv::ExecutionModel;
+use spvray_module::spirv::{Capability, ExecutionModel};
 pub use step::*;
 pub use store::*;
 pub use structure::*;
@@ -40,6 +46,8 @@ pub struct Job {
     pub buffers: Store<Buffer>,
     pub aliases: Vec<Alias>,
     pub images: Store<Image>,
+    /// Those that were given no contents. They are zero here, and would be undefined in an application.
+    pub unfilled_images: Vec<Handle<Image>>,
     pub samplers: Store<Sampler>,
     pub structures: Store<Structure>,
     pub steps: Vec<Step>,
@@ -60,6 +68,7 @@ impl Default for Job {
             buffers: Store::default(),
             aliases: Vec::new(),
             images: Store::default(),
+            unfilled_images: Vec::new(),
             samplers: Store::default(),
             structures: Store::default(),
             steps: Vec::new(),
@@ -123,6 +132,21 @@ impl Job {
 
     pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
         self.steps.iter().filter_map(Step::dispatch)
+    }
+
+    /// The flags that its ray pipelines need, for what its shaders and structures use.
+    pub fn needed_pipeline_flags(&self) -> u32 {
+        let moves = self.traces_in_time() || self.builds().any(|build| build.flags & build_flags::MOTION != 0);
+        let has_micromaps = self.builds().any(|build| build.inputs.has_micromaps());
+        let flag = |needed, flag| if needed { flag } else { 0 };
+        flag(moves, pipeline_flags::ALLOW_MOTION) | flag(has_micromaps, pipeline_flags::OPACITY_MICROMAP)
+    }
+
+    /// Whether any shader gives a ray a time.
+    pub fn traces_in_time(&self) -> bool {
+        let mut timed =
+            self.shaders.iter().filter(|it| it.module.capabilities().contains(&Capability::RayTracingMotionBlurNV));
+        timed.any(|it| it.module.instructions().any(|it| it.trace_form().is_some_and(|form| form.timed)))
     }
 
     pub fn builds(&self) -> impl Iterator<Item = &Build> {

@@ -42,7 +42,9 @@ pub mod pipeline_flags {
     pub const NO_NULL_CLOSEST_HIT_SHADERS: u32 = 0x8000;
     pub const NO_NULL_MISS_SHADERS: u32 = 0x1_0000;
     pub const NO_NULL_INTERSECTION_SHADERS: u32 = 0x2_0000;
-    pub const ALL: u32 = 0x3_F000;
+    pub const ALLOW_MOTION: u32 = 0x10_0000;
+    pub const OPACITY_MICROMAP: u32 = 0x100_0000;
+    pub const ALL: u32 = 0x113_F000;
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +63,10 @@ pub enum GroupShaders {
 }
 
 impl GroupShaders {
+    pub fn any_hit(self) -> Option<Handle<Shader>> {
+        if let Self::Hit { any_hit, .. } = self { any_hit } else { None }
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Handle<Shader>> {
         let shaders = match self {
             Self::General(shader) => [Some(shader), None, None],

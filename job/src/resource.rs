@@ -8,6 +8,7 @@ use crate::store::Handle;
 
 /// Something with bytes that a shader or a step may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Resource {
     Buffer(Handle<Buffer>),
     Image(Handle<Image>),

@@ -1,10 +1,11 @@
 //! What a job does, in order, and the one walker of that.
 
 use crate::buffer::Data;
+use crate::build_command::{Build, StructureCopy};
 use crate::dispatch::Dispatch;
 use crate::expect::Expectation;
 use crate::resource::{Resource, Span};
-use crate::structure::{Build, Level, StructureCopy};
+use crate::structure::Level;
 
 /// A fill becomes writes of about this many bytes.
 const FILL_BYTES: usize = 1 << 20;

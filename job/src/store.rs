@@ -10,6 +10,7 @@ use std::ops::{Deref, Index, IndexMut};
 pub struct Store<T>(Vec<T>);
 
 /// A position in a [`Store`] of `T`.
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Handle<T>(u32, PhantomData<fn() -> T>);
 
 impl<T> Store<T> {

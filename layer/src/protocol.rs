@@ -8,8 +8,6 @@ use std::path::PathBuf;
 pub const LAYER_NAME: &str = "VK_LAYER_SPVRAY_capture";
 /// In a capture, the folder of what the device wrote.
 pub const DEVICE_FOLDER: &str = "device";
-/// A folder whose name starts with this is not yet a whole capture.
-pub const PARTIAL_PREFIX: &str = ".partial-";
 
 /// Which dispatches to capture, and where to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +39,12 @@ impl Settings {
             ("SPVRAY_CAPTURE_JOURNAL", self.journal.clone().map(OsString::from)),
         ];
         all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    /// A folder whose name starts with this is not yet a whole capture. Runs that share `out` have different ones.
+    pub fn partial_prefix(&self) -> String {
+        let run = self.journal.as_ref().and_then(|journal| journal.file_name()).unwrap_or_default();
+        format!(".partial-{}-", run.display())
     }
 
     /// `None` if no folder is named.

@@ -47,6 +47,11 @@ impl<'a> Image<'a> {
         (0..count).map(move |index| self.decode(position(index).map(|at| at as u32)))
     }
 
+    /// The bytes of a PNG file of the first layer.
+    pub fn png(self) -> Result<Vec<u8>> {
+        pictures::encode_png(self.description, self.bytes).map_err(Error::of_files)
+    }
+
     /// Writes the first layer as a `.png` or an `.exr` file, and makes the folders that lead to it.
     pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();

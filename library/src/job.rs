@@ -1,13 +1,15 @@
 //! Describing a job. What can be done with one is in the modules that do it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use spvray_interp::Options;
+use spvray_job::Resource;
 use spvray_report::judge::{DEFAULT_MAX_UNSTABLE, DEFAULT_TIME_LIMIT_SECONDS};
-use spvray_scenes::Place;
 use spvray_scenes::job_file::{self, Edit, TypedJob};
+use spvray_scenes::{Place, suggest};
 
 use crate::error::{Error, Result};
 use crate::progress::{Cancellation, Listener, Progress};
@@ -23,6 +25,9 @@ pub struct Job {
     /// `None` if it is to be read from `path`.
     text: Option<String>,
     edits: Vec<Edit>,
+    contents: Vec<Contents>,
+    /// Where mistakes are reported, if not at the line of Rust.
+    blamed: Option<Place>,
     /// The first mistake that was made in building it.
     mistake: Option<Error>,
     pub(crate) options: Options,
@@ -30,6 +35,14 @@ pub struct Job {
     pub(crate) seed: u64,
     pub(crate) max_unstable: f64,
     pub(crate) time_limit: Duration,
+}
+
+/// The first bytes of a resource.
+#[derive(Clone, Debug)]
+struct Contents {
+    name: String,
+    bytes: Arc<Vec<u8>>,
+    place: Place,
 }
 
 /// How much undefined behaviour to look for.
@@ -63,6 +76,8 @@ impl Job {
             path: path.as_ref().into(),
             text: None,
             edits: Vec::new(),
+            contents: Vec::new(),
+            blamed: None,
             mistake: None,
             options: Options::default(),
             listener: Listener::default(),
@@ -96,9 +111,23 @@ impl Job {
     #[track_caller]
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
         match to_toml(value) {
-            Ok(value) => self.edits.push(Edit { key: key.into(), value, place: caller() }),
+            Ok(value) => self.edits.push(Edit { key: key.into(), value, place: self.caller() }),
             Err(cause) => self.refuse(format!("this value cannot be given to `{key}`: {cause}")),
         }
+        self
+    }
+
+    /// Gives a buffer or an image of the job its first contents, of exactly its size. Unlike a value that is
+    /// [`set`](Self::set), they are not turned into text, so they may be large.
+    #[track_caller]
+    pub fn contents(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.contents.push(Contents { name: name.into(), bytes: Arc::new(bytes.into()), place: self.caller() });
+        self
+    }
+
+    /// Reports mistakes in later changes at this line, for a program that takes them from a script or a file of its own.
+    pub fn blaming(mut self, file: &str, line: u32) -> Self {
+        self.blamed = Some(Place { line: Some(line), ..Place::of_file(file.into()) });
         self
     }
 
@@ -178,7 +207,14 @@ impl Job {
 
     #[track_caller]
     fn refuse(&mut self, cause: String) {
-        self.mistake.get_or_insert(Error::of_files(caller().error(cause)));
+        let place = self.caller();
+        self.mistake.get_or_insert(Error::of_files(place.error(cause)));
+    }
+
+    #[track_caller]
+    fn caller(&self) -> Place {
+        let caller = std::panic::Location::caller();
+        self.blamed.clone().unwrap_or(Place { line: Some(caller.line()), ..Place::of_file(caller.file().into()) })
     }
 
     pub(crate) fn resolve(&self) -> Result<TypedJob> {
@@ -187,12 +223,26 @@ impl Job {
             Some(text) => job_file::parse_edited(text.trim_start_matches('\u{feff}'), &self.path, &self.edits),
             None => spvray_scenes::load_edited(&self.path, &self.edits),
         };
-        typed.map_err(Error::of_files)
+        let mut typed = typed.map_err(Error::of_files)?;
+        for Contents { name, bytes, place } in &self.contents {
+            fill(&mut typed.job, name, bytes).map_err(|cause| Error::of_files(place.clone().error(cause)))?;
+        }
+        Ok(typed)
     }
 }
 
-#[track_caller]
-fn caller() -> Place {
-    let caller = std::panic::Location::caller();
-    Place { line: Some(caller.line()), ..Place::of_file(caller.file().into()) }
+fn fill(job: &mut spvray_job::Job, name: &str, bytes: &[u8]) -> std::result::Result<(), String> {
+    let unknown = || suggest::unknown("buffer or image", name, job.resources().map(|it| job.name_of(it)));
+    let own = match job.resources().find(|&it| job.name_of(it) == name).ok_or_else(unknown)? {
+        Resource::Buffer(buffer) => &mut job.buffers[buffer].data.bytes,
+        Resource::Image(image) => {
+            job.unfilled_images.retain(|&other| other != image);
+            &mut job.images[image].bytes
+        }
+    };
+    if own.len() != bytes.len() {
+        return Err(format!("`{name}` has {} bytes, and is given {}", own.len(), bytes.len()));
+    }
+    own.copy_from_slice(bytes);
+    Ok(())
 }

@@ -10,6 +10,7 @@ use spvray_scenes::suggest;
 
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::layout::Layout;
 use crate::view::{Memory, View};
 
 pub struct Loaded {
@@ -42,6 +43,14 @@ impl Loaded {
 
     pub fn span(&self, name: &str) -> Result<Span> {
         Ok(self.find("buffer, image or table", name, |_| true)?.span)
+    }
+
+    pub fn layout(&self, name: &str) -> Result<Option<Layout>> {
+        let Named { span, shape, .. } = self.find("buffer, image or table", name, |_| true)?;
+        Ok(match span.resource {
+            Resource::Image(image) => Layout::of_image(&self.job.images[image]),
+            Resource::Buffer(_) => shape.as_ref().map(|shape| Layout::of_buffer(shape, span.size)),
+        })
     }
 
     /// The buffer that a key starts with, and its layout.

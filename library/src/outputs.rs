@@ -11,6 +11,7 @@ use crate::coverage::Coverage;
 use crate::error::Result;
 use crate::finding::Finding;
 use crate::image::Image;
+use crate::layout::Layout;
 use crate::loaded::Loaded;
 use crate::run::Run;
 
@@ -50,6 +51,21 @@ impl Outputs {
         Ok(&self.bytes[&span.resource][span.bytes()])
     }
 
+    /// The names of the job's buffers, images and binding tables.
+    pub fn resources(&self) -> Vec<&str> {
+        self.loaded.names().collect()
+    }
+
+    /// The names of its images alone.
+    pub fn images(&self) -> Vec<&str> {
+        self.loaded.job.images.iter().map(|image| &*image.name).collect()
+    }
+
+    /// Where the numbers lie in a resource's bytes, as for [`Session::layout`](crate::Session::layout).
+    pub fn layout(&self, name: &str) -> Result<Option<Layout>> {
+        self.loaded.layout(name)
+    }
+
     /// The findings that the job lists, and got.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
@@ -68,7 +84,7 @@ impl Outputs {
 
 impl fmt::Debug for Outputs {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names = Vec::from_iter(self.loaded.names());
+        let names = self.resources();
         f.debug_struct("Outputs").field("resources", &names).field("findings", &self.findings).finish_non_exhaustive()
     }
 }

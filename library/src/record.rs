@@ -45,6 +45,8 @@ pub struct Ray {
     pub flags: u32,
     /// It sees the instances whose mask shares a bit with this.
     pub cull_mask: u32,
+    /// For motion blur, from 0 to 1.
+    pub time: f32,
     /// What it committed in the end.
     pub hit: Option<Hit>,
 }
@@ -91,8 +93,8 @@ impl Ray {
             front_face: hit.triangle && hit.front_face,
             barycentrics: if hit.triangle { hit.barycentrics } else { [0.0; 2] },
         });
-        let &spvray_accel::Ray { origin, direction, t_min, t_max, flags, cull_mask } = ray;
-        Self { origin, direction, t_min, t_max, flags, cull_mask, hit }
+        let &spvray_accel::Ray { origin, direction, t_min, t_max, flags, cull_mask, time } = ray;
+        Self { origin, direction, t_min, t_max, flags, cull_mask, time, hit }
     }
 }
 

@@ -16,6 +16,7 @@ use crate::coverage::Coverage;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::job::Job;
+use crate::layout::Layout;
 use crate::loaded::Loaded;
 use crate::outputs::Outputs;
 use crate::progress::Listener;
@@ -108,6 +109,24 @@ impl Session {
     /// The names of the job's buffers, images and binding tables.
     pub fn resources(&self) -> Vec<&str> {
         self.loaded.names().collect()
+    }
+
+    /// The names of the resources that shaders can write.
+    pub fn outputs(&self) -> Vec<&str> {
+        self.machine.outcome().writable.into_iter().map(|resource| self.loaded.job.name_of(resource)).collect()
+    }
+
+    /// The names of its images alone.
+    pub fn images(&self) -> Vec<&str> {
+        self.loaded.job.images.iter().map(|image| &*image.name).collect()
+    }
+
+    /// Where the numbers lie in the bytes of a buffer, or of an image's first level.
+    ///
+    /// An image is arrays of rows, texels and channels; within one more, if it has several layers or slices. There is
+    /// none for a buffer of no type, or for a format whose channels are packed, compressed or out of order.
+    pub fn layout(&self, name: &str) -> Result<Option<Layout>> {
+        self.loaded.layout(name)
     }
 
     /// A copy of the bytes of a buffer, an image or a binding table.

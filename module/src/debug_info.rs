@@ -2,6 +2,7 @@
 
 use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 
+use crate::module::source::{Inlined, MAX_INLINING};
 use crate::{Id, Instruction, Module};
 
 /// Scopes are linked by ids, which a bad module can tie in a ring.
@@ -17,7 +18,32 @@ pub struct Declaration {
     pub holder: Id,
 }
 
+/// A call that a compiler has replaced by the function's code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InlinedCall {
+    /// The index of the `DebugInlinedAt`, whose line is that of the call.
+    pub instruction: u32,
+    /// The caller's.
+    pub scope: Id,
+    pub function: String,
+}
+
 impl Instruction<'_> {
+    /// The inlined calls that this stands in, outermost first.
+    pub fn inlined_calls(&self) -> Vec<InlinedCall> {
+        let (module, mut calls) = (self.module, Vec::new());
+        let mut inner = module.inlined(self.index);
+        while let Some(Inlined { scope, at }) = inner.filter(|_| calls.len() < MAX_INLINING)
+            && let Some(call) = module.definition(at)
+            && let Some((Debug::DebugInlinedAt, &[_, caller, ref outer @ ..])) = call.debug_info()
+        {
+            let function = module.scopes_from(scope).find_map(|it| module.debug_function_name(it)).unwrap_or_default();
+            calls.insert(0, InlinedCall { instruction: call.index, scope: Id(caller), function });
+            inner = outer.first().map(|&at| Inlined { scope: Id(caller), at: Id(at) });
+        }
+        calls
+    }
+
     /// Whether this does something that its line can be said to do.
     pub fn is_statement(&self) -> bool {
         match self.op {
@@ -43,9 +69,13 @@ impl Instruction<'_> {
         Some(Declaration { variable: Id(variable), name, scope: Id(scope), holder: Id(holder) })
     }
 
-    /// The scope that a `DebugScope` opens.
+    /// The scope that a `DebugScope` opens, or the caller's where inlined code ends.
     pub fn opened_scope(&self) -> Option<Id> {
-        if let (Debug::DebugScope, &[scope, ..]) = self.debug_info()? { Some(Id(scope)) } else { None }
+        match self.debug_info()? {
+            (Debug::DebugScope, &[scope, ..]) => Some(Id(scope)),
+            (Debug::DebugNoScope, _) => Some(self.module.instruction(self.index - 1).inlined_calls().first()?.scope),
+            _ => None,
+        }
     }
 }
 
@@ -64,6 +94,11 @@ impl Module {
         let entry = || self.entry_points().iter().find(|entry| entry.function == function).map(|entry| &*entry.name);
         let name = self.name_of(function).and_then(|name| name.split('(').next()).filter(|name| !name.is_empty());
         name.or_else(entry).map_or_else(|| function.to_string(), String::from)
+    }
+
+    /// The name that a `DebugFunction` gives. The function may have been inlined.
+    pub fn debug_function_name(&self, id: Id) -> Option<String> {
+        if let (Debug::DebugFunction, &[name, ..]) = self.debug_operands(id)? { self.string(Id(name)) } else { None }
     }
 
     /// Whether a scope is a whole file, as that of a global variable's initialiser is.

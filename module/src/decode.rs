@@ -11,6 +11,8 @@ use crate::module::{Span, types};
 use crate::{Block, EntryPoint, Error, Function, Id, Module, Result};
 
 const HEADER_WORDS: usize = 5;
+/// `RayTracingOpacityMicromapExecutionModeKHR`, which is newer than the grammar. It asks only that micromaps count.
+const MICROMAP_MODE: u32 = 6032;
 
 impl Module {
     pub(crate) fn decode(name: &str, words: Vec<u32>, sources: Sources) -> Result<Self> {
@@ -46,6 +48,7 @@ impl Module {
         let it = self.instruction(index);
         let words = self.spans[index as usize].operands.clone();
         match it.op {
+            Op::Capability if it.operands == [MICROMAP_MODE] => {}
             Op::Capability => {
                 let capability = it.enumerant(0, Capability::from_u32)?;
                 self.capabilities.push(capability);

@@ -101,9 +101,22 @@ impl Module {
         reached
     }
 
+    /// The instructions of `function`, and of the functions that it calls.
+    pub fn instructions_reached(&self, function: Id) -> impl Iterator<Item = Instruction<'_>> {
+        let blocks =
+            self.ids_reached(function).into_iter().filter_map(|id| self.function(id)).flat_map(|it| &it.blocks);
+        blocks.flat_map(|block| block.instructions.clone()).map(|index| self.instruction(index))
+    }
+
     /// Whether any instruction makes an acceleration structure of an address.
     pub fn finds_structures_by_address(&self) -> bool {
         self.instructions().any(|it| it.op == Op::ConvertUToAccelerationStructureKHR)
+    }
+
+    /// Whether any instruction takes the address of a hit object's shader record.
+    pub fn finds_records_by_address(&self) -> bool {
+        let ops = [Op::HitObjectGetShaderRecordBufferHandleNV, Op::HitObjectGetShaderRecordBufferHandleEXT];
+        self.instructions().any(|it| ops.contains(&it.op))
     }
 
     /// Whether any instruction may write through a device address.

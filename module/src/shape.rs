@@ -259,7 +259,9 @@ impl<'m> Shapes<'m> {
             Type::Struct(ref members) => self.structure(it, members, packing)?,
             Type::Pointer { .. } => leaf(8, Form::Pointer(id)),
             Type::SampledImage(_) => leaf(8, Form::Handle(ty.clone())),
-            Type::Other(op) => return Err(it.unsupported(format!("a value of the type Op{op:?}"))),
+            Type::HitObject if packing == Packing::Words => Some(hit_object()),
+            Type::HitObject => return Err(it.invalid("a buffer cannot hold a hit object")),
+            Type::Other(ref feature) => return Err(it.unsupported(feature)),
             _ => leaf(4, Form::Handle(ty.clone())),
         };
         let shape = shape.ok_or_else(|| it.unsupported("a type of 4 GiB or more"))?;
@@ -299,4 +301,30 @@ fn decorated(ty: Instruction, packing: Packing, value: Option<u32>, name: &str) 
         }
         (Packing::Explicit, value) => Ok(value),
     }
+}
+
+/// The most words of attributes in a hit object: the 32 bytes that devices allow, even as scalars of 16 bits.
+pub const HIT_OBJECT_ATTRIBUTES: usize = 16;
+
+/// A hit object is opaque to shaders. To spvray it is this struct, so it moves and shows as any value does.
+fn hit_object() -> Arc<Shape> {
+    let [word, float] = [Scalar::Uint(32), Scalar::Float(32)].map(|scalar| Shape::scalar(scalar, Packing::Words));
+    let several = |kind, element: &Arc<Shape>, count| {
+        Shape::sequence(kind, element.clone(), Some(count), 4).expect("it is small")
+    };
+    let (vector, attributes) =
+        (several(Sequence::Vector, &float, 3), several(Sequence::Array, &word, HIT_OBJECT_ATTRIBUTES as u32));
+    #[rustfmt::skip]
+    let parts = [
+        ("scene", &word), ("flags", &word), ("cull_mask", &word),
+        ("origin", &vector), ("t_min", &float), ("direction", &vector), ("t_max", &float), ("time", &float),
+        ("instance", &word), ("geometry", &word), ("primitive", &word), ("hit_kind", &word), ("record", &word),
+        ("reporter", &word), ("attribute_count", &word), ("state", &word), ("attributes", &attributes),
+    ];
+    let (mut members, mut size) = (Vec::new(), 0);
+    for (name, shape) in parts {
+        members.push(Member { name: name.into(), offset: size, shape: shape.clone() });
+        size += shape.size;
+    }
+    Arc::new(Shape { size, form: Form::Struct { name: "hitObjectEXT".into(), members } })
 }

@@ -14,7 +14,7 @@ pub type Files = BTreeMap<String, FileCoverage>;
 
 /// A job's coverage, under the paths where its sources are found.
 pub fn of_job(job: &Job, path: &Path, coverage: &Coverage) -> Files {
-    let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+    let here = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
     let (sources, mut files) = (Sources::of_job(job, path), Files::new());
     for (name, covered) in coverage.files() {
         let path =

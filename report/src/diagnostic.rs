@@ -102,7 +102,7 @@ fn code_in(line: &str) -> std::ops::Range<usize> {
 /// How many invocations or items a finding concerns, and which.
 fn extent(finding: &Finding) -> Option<String> {
     let Some(dispatch) = finding.dispatch else {
-        return (finding.count > 1).then(|| format!("{} more have the same fault", finding.count - 1));
+        return (finding.count > 1).then(|| format!("{} items have this fault", finding.count));
     };
     let ids: Vec<_> = finding.launch_ids.iter().map(|&id| launch_id(id)).collect();
     let more = if finding.count > ids.len() as u64 { " ..." } else { "" };

@@ -7,7 +7,7 @@ use spvray_job::{Dimension, Image, Job, Resource};
 use spvray_oracle::judge::Seen;
 use spvray_scenes::{Error, Result, pictures, read_bytes};
 
-use crate::files::{file_stem, write_files};
+use crate::files::{check_replaceable, file_stem, write_files, write_results};
 
 type Encoder = fn(&Image, &[u8]) -> Result<Vec<u8>>;
 
@@ -33,8 +33,19 @@ pub fn write<'a>(
         files.push((path(job, resource, folder, "bin"), bytes.clone()));
         files.extend(pictures_of(job, resource, bytes, folder)?);
     }
-    write_files(&files)?;
+    write_results(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
+}
+
+/// Refuses what [`write`] would, before the time is spent on a run.
+pub fn check(job: &Job, outputs: impl IntoIterator<Item = Resource>, folder: &Path) -> Result<()> {
+    for resource in outputs {
+        check_replaceable(&path(job, resource, folder, "bin"))?;
+        for (image, (extension, _)) in flat(job, resource).into_iter().flat_map(|it| PICTURES.map(|kind| (it, kind))) {
+            check_replaceable(&picture_path(image, 0, folder, extension))?;
+        }
+    }
+    Ok(())
 }
 
 /// Completes a folder that has only the `.bin` files.

@@ -13,7 +13,11 @@ pub struct Run {
 }
 
 pub fn expected_findings(job: &Job) -> Result<Vec<FindingKind>> {
-    job.expected_findings.iter().map(|name| name.parse().map_err(Error::new)).collect()
+    let kind = |name: &String| match name.parse::<FindingKind>().map_err(Error::new)? {
+        kind if kind.is_warning() => Err(Error::new(format!("`{kind}` is a warning, which a job cannot expect"))),
+        kind => Ok(kind),
+    };
+    job.expected_findings.iter().map(kind).collect()
 }
 
 /// The number of invocations that a run will have. A region must have some, lest an empty run pass.

@@ -15,6 +15,6 @@ impl Sources {
 
     /// The absolute path of a source, if it is on this machine.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        self.0.iter().map(|folder| folder.join(name)).find(|path| path.is_file())?.canonicalize().ok()
+        dunce::canonicalize(self.0.iter().map(|folder| folder.join(name)).find(|path| path.is_file())?).ok()
     }
 }

@@ -1,14 +1,21 @@
 //! Reading the files that a job names.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::inputs::{self, Role};
 use crate::{Error, Result};
 
 /// Reads a regular file of at most `limit` bytes. A pipe or a device might never end.
 pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    read_as(Role::Input, path, limit)
+}
+
+pub(crate) fn read_as(role: Role, path: &Path, limit: usize) -> Result<Vec<u8>> {
+    inputs::note(path, role);
     let unreadable = |cause: io::Error| Error::in_file(path, format!("cannot be read: {cause}"));
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {
@@ -25,30 +32,27 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a text file of at most `limit` bytes, less any byte-order mark.
+/// Reads a text file of at most `limit` bytes.
 pub fn read_text(path: &Path, limit: usize) -> Result<String> {
-    text(read_bytes(path, limit)?).map_err(|cause| Error::in_file(path, cause))
+    text(&read_bytes(path, limit)?).map(Cow::into_owned).map_err(|cause| Error::in_file(path, cause))
 }
 
-/// Bytes that are not UTF-8 become U+FFFD. Editors and exporters leave them in comments, where they do no harm, and
-/// anywhere else they make a word that is refused at its line.
-pub(crate) fn text(bytes: Vec<u8>) -> Result<String> {
-    if bytes.contains(&0) {
-        return Err(Error::new("it has NUL bytes, as UTF-16 and binary files do: save it as UTF-8 text"));
+/// UTF-8, or whatever a byte-order mark says. Other bytes become U+FFFD. Editors and exporters leave them in comments,
+/// where they do no harm, and anywhere else they make a word that is refused at its line.
+pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match text.contains('\0') {
+        true => Err(Error::new("it has NUL bytes: it is binary, or UTF-16 with no byte-order mark")),
+        false => Ok(text),
     }
-    let mut text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
-}
-
-/// The file that `file` calls `name`, with either kind of slash.
-pub(crate) fn beside(file: &Path, name: &str) -> PathBuf {
-    file.with_file_name(name.replace('\\', "/"))
 }
 
 /// In lower case, and empty if there is none.
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase()
+}
+
+/// The file that `file` calls `name`, with either kind of slash.
+pub(crate) fn beside(file: &Path, name: &str) -> PathBuf {
+    file.with_file_name(name.replace('\\', "/"))
 }

@@ -5,17 +5,21 @@
 //! a first job file. This crate runs no shader.
 
 pub mod amber;
+mod bake;
 mod error;
 mod file;
 pub mod harness;
+pub mod inputs;
 pub mod job_file;
 mod mesh;
 mod mips;
+mod open_exr;
 pub mod pictures;
 mod shader;
 pub mod starter;
 pub mod suggest;
 mod tables;
+mod textures;
 pub mod value;
 
 use std::path::Path;
@@ -24,7 +28,7 @@ pub use error::{Error, Place, Result};
 use file::extension;
 pub use file::{read_bytes, read_text};
 use job_file::{Edit, TypedJob};
-pub use shader::{ShaderOptions, compile_glsl, load_module, load_modules, stage_of_path};
+pub use shader::{ShaderOptions, compile_glsl, is_shader, load_module, load_modules, stage_of_path};
 use spvray_job::Job;
 
 /// Reads a job, as its extension says.

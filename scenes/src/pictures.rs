@@ -1,15 +1,17 @@
 //! Picture files to texels and back.
 //!
-//! One rule holds in both directions. PNG and JPEG hold the stored values of normalized and integer formats, and
+//! One rule holds in both directions. PNG, JPEG, BMP and TGA hold the stored values of normalized and integer formats, and
 //! sRGB-encoded light for float formats. EXR and Radiance HDR hold the values that a shader sees.
 
 use std::io::Cursor;
+use std::path::Path;
 
-use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgba32FImage, RgbaImage};
+use image::codecs::hdr::HdrDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, Rgba, Rgba32FImage, RgbaImage};
 use spvray_job::{Dimension, Format, Image, Job};
 use spvray_module::{Number, Scalar};
 
-use crate::{Error, Result};
+use crate::{Error, Result, extension, open_exr};
 
 /// A decoded file.
 #[derive(Clone, Debug)]
@@ -55,45 +57,91 @@ pub fn stacked(image: &Image) -> Image {
     Image { name, extent: [width, height * image.layers, depth], layers: 1, mip_levels: 1, bytes: Vec::new(), ..*image }
 }
 
-/// Decodes a PNG, JPEG, Radiance HDR or EXR file, which its contents tell apart, into texels of `format`.
+/// Decodes a PNG, JPEG, BMP, Radiance HDR or EXR file, which its contents tell apart, into texels of `format`.
 ///
 /// By default an 8-bit file gives `R8G8B8A8_SRGB`, a 16-bit PNG `R16G16B16A16_UNORM`, and the rest 32-bit floats.
 pub fn decode(file: &[u8], format: Option<Format>) -> Result<Picture> {
-    let unreadable = |cause| Error::new(format!("cannot read this as PNG, JPEG, HDR or EXR: {cause}"));
-    let mut reader = ImageReader::new(Cursor::new(file)).with_guessed_format().map_err(Error::new)?;
+    if file.starts_with(open_exr::SIGNATURE) {
+        let open_exr::Pixels { size: [width, height], rgba, has_alpha } = open_exr::decode(file, check_size)?;
+        let pixels = Rgba32FImage::from_raw(width as u32, height as u32, rgba.into_flattened());
+        return picture(pixels.expect("one for each pixel").into(), has_alpha, format);
+    }
+    // Photoshop and many HDR panoramas have this signature, where Radiance writes its own name.
+    if file.starts_with(b"#?RGBE") {
+        return read(HdrDecoder::new_nonstrict(file), "HDR", format);
+    }
+    let reader = ImageReader::new(Cursor::new(file)).with_guessed_format().map_err(Error::new)?;
+    read(limited(reader).into_decoder(), "PNG, JPEG, BMP, HDR or EXR", format)
+}
+
+/// As [`decode`], or as TGA if the file's name says so: its contents have no mark.
+pub fn decode_file(path: &Path, file: &[u8], format: Option<Format>) -> Result<Picture> {
+    match extension(path).as_str() {
+        "tga" => {
+            read(limited(ImageReader::with_format(Cursor::new(file), ImageFormat::Tga)).into_decoder(), "TGA", format)
+        }
+        _ => decode(file, format),
+    }
+}
+
+fn limited(mut reader: ImageReader<Cursor<&[u8]>>) -> ImageReader<Cursor<&[u8]>> {
     let mut limits = Limits::default();
     limits.max_alloc = Some(Job::MAX_RESOURCE_BYTES as u64);
     reader.limits(limits);
-    let decoder = reader.into_decoder().map_err(unreadable)?;
-    let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
-    if !(1..=Job::MAX_RESOURCE_BYTES as u64 / 16).contains(&(u64::from(width) * u64::from(height))) {
-        let most = Job::MAX_RESOURCE_BYTES / 16;
-        return Err(Error::new(format!("a picture may have 1 to {most} pixels, but this is {width} by {height}")));
-    }
-    let pixels = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    let (format, bytes) = convert(pixels, color, format)?;
-    let (extent, dimension) = ([width, height, 1], Dimension::Two);
-    let image = Image { name: String::new(), format, dimension, extent, layers: 1, mip_levels: 1, bytes };
-    Ok(Picture { image, has_alpha: color.has_alpha() })
+    reader
 }
 
-fn convert(pixels: DynamicImage, color: ColorType, format: Option<Format>) -> Result<(Format, Vec<u8>)> {
-    let (stored, format, bytes) = match color.bytes_per_pixel() / color.channel_count() {
-        1 => {
+fn read(decoder: ImageResult<impl ImageDecoder>, kinds: &str, format: Option<Format>) -> Result<Picture> {
+    let unreadable = |cause| Error::new(format!("cannot read this as {kinds}: {cause}"));
+    let decoder = decoder.map_err(unreadable)?;
+    let ((width, height), has_alpha) = (decoder.dimensions(), decoder.color_type().has_alpha());
+    check_size([width as usize, height as usize])?;
+    picture(DynamicImage::from_decoder(decoder).map_err(unreadable)?, has_alpha, format)
+}
+
+fn check_size([width, height]: [usize; 2]) -> Result<()> {
+    const MOST: usize = Job::MAX_RESOURCE_BYTES / 16;
+    match width.saturating_mul(height) {
+        1..=MOST => Ok(()),
+        _ => Err(Error::new(format!("a picture may have 1 to {MOST} pixels, but this is {width} by {height}"))),
+    }
+}
+
+fn picture(pixels: DynamicImage, has_alpha: bool, format: Option<Format>) -> Result<Picture> {
+    let (extent, dimension) = ([pixels.width(), pixels.height(), 1], Dimension::Two);
+    let (format, bytes) = convert(pixels, format)?;
+    let image = Image { name: String::new(), format, dimension, extent, layers: 1, mip_levels: 1, bytes };
+    Ok(Picture { image, has_alpha })
+}
+
+/// A pixel of 16 bits a channel, with its colour decoded from sRGB, as the bytes of four floats.
+fn light(pixel: &Rgba<u16>) -> [[u8; 4]; 4] {
+    let [red, green, blue, alpha] = pixel.0.map(|channel| f64::from(channel) / f64::from(u16::MAX));
+    let decode = |it: f64| if it <= 0.04045 { it / 12.92 } else { libm::pow((it + 0.055) / 1.055, 2.4) };
+    [decode(red), decode(green), decode(blue), alpha].map(|channel| (channel as f32).to_le_bytes())
+}
+
+fn convert(pixels: DynamicImage, format: Option<Format>) -> Result<(Format, Vec<u8>)> {
+    let color = pixels.color();
+    let (stored, format, bytes) = match (color.bytes_per_pixel() / color.channel_count(), format) {
+        (1, _) => {
             let format = format.unwrap_or(Format::R8G8B8A8_SRGB);
             (png_format(format), format, pixels.into_rgba8().into_raw())
         }
-        2 => {
+        (2, Some(format)) if png_format(format).is_srgb() => {
+            (Format::R32G32B32A32_SFLOAT, format, pixels.into_rgba16().pixels().flat_map(light).flatten().collect())
+        }
+        (2, _) => {
             let format = format.unwrap_or(Format::R16G16B16A16_UNORM);
             let stored = match png_format(format) {
                 Format::R8G8B8A8_UNORM => Format::R16G16B16A16_UNORM,
                 Format::R8G8B8A8_UINT => Format::R16G16B16A16_UINT,
-                _ => return Err(Error::new(format!("a 16-bit PNG needs a UNORM or UINT format, not {format}"))),
+                _ => return Err(Error::new(format!("a 16-bit PNG cannot hold the signed values of {format}"))),
             };
-            (stored, format, pixels.into_rgba16().iter().flat_map(|value| value.to_le_bytes()).collect())
+            (stored, format, DynamicImage::from(pixels.into_rgba16()).into_bytes())
         }
         _ => {
-            let bytes = pixels.into_rgba32f().iter().flat_map(|value| value.to_le_bytes()).collect();
+            let bytes = DynamicImage::from(pixels.into_rgba32f()).into_bytes();
             (Format::R32G32B32A32_SFLOAT, format.unwrap_or(Format::R32G32B32A32_SFLOAT), bytes)
         }
     };

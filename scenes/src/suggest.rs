@@ -1,6 +1,6 @@
 //! What to say about a name that is not known.
 
-const MAX_LISTED: usize = 24;
+const MAX_LISTED: usize = 32;
 
 /// "unknown WHAT `name`", with the nearest of the `valid` names or, if none is near, a list of them.
 pub fn unknown(what: &str, name: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use spvray_oracle::report::Report;
-use spvray_report::files::write_files;
+use spvray_report::files::{check_replaceable, write_results};
 use spvray_report::judge::{Against, Comparer, DEFAULT_MAX_UNSTABLE};
 use spvray_report::{diagnostic, json};
 use spvray_scenes::{Error, Result};
@@ -35,6 +35,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let Arguments { flags, max_unstable, .. } = arguments;
     let job = spvray_scenes::load(&arguments.job)?;
+    arguments.html.as_deref().map_or(Ok(()), check_replaceable)?;
     let comparer = Comparer::new(job.into(), &arguments.job, &flags.options(), flags.seed, *max_unstable)?;
     let against = match (&arguments.against, &flags.device) {
         (Some(folder), _) => Against::Folder(folder),
@@ -52,7 +53,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     findings.iter().chain(&report.comparison.leads).for_each(|finding| warn(diagnostic::finding(finding) + "\n"));
     refuse_empty_region(&report, flags)?;
     let page = arguments.html.clone().map(|path| (path, report.page().into_bytes()));
-    write_files(page.as_slice())?;
+    write_results(page.as_slice())?;
     if as_json {
         say_json(&json::Comparison::new(&report, &findings));
     } else {

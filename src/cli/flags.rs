@@ -1,8 +1,14 @@
-//! The flags that every command which runs a job takes.
+//! The flags that several commands take.
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use spvray_interp::{Checks, FindingKind, Options, Region};
 use spvray_report::judge::DEFAULT_TIME_LIMIT_SECONDS;
+use spvray_scenes::ShaderOptions;
+
+use super::cluster::Cluster;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Running")]
@@ -37,6 +43,28 @@ pub struct Flags {
     /// Whether to count the lines and branches that are reached.
     #[arg(skip)]
     pub covers: bool,
+    /// Where launches run, if not here.
+    #[arg(skip)]
+    pub cluster: Option<Arc<dyn Cluster>>,
+}
+
+/// How to compile a shader that no job file describes.
+#[derive(Args)]
+pub struct Compiling {
+    /// A folder for `#include` and `import`
+    #[arg(long, short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// A macro, which is 1 if it is given no value
+    #[arg(long, short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+}
+
+impl Compiling {
+    pub fn options(&self) -> ShaderOptions {
+        let defines = self.define.iter().map(|text| text.split_once('=').unwrap_or((text, "1")));
+        let defines = defines.map(|(name, value)| (name.into(), value.into())).collect();
+        ShaderOptions { defines, include_dirs: self.include.clone(), ..ShaderOptions::default() }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

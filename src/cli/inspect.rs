@@ -9,8 +9,9 @@ use spvray_job::Shader;
 use spvray_module::spirv::{Decoration, Op, StorageClass};
 use spvray_module::{DescriptorCount, EntryPoint, Form, Module, Packing, Sequence, Shape, Shapes, Type, Variable};
 use spvray_report::{diagnostic, engine_error, json};
-use spvray_scenes::{Error, Result, ShaderOptions};
+use spvray_scenes::{Error, Result};
 
+use super::flags::Compiling;
 use super::output::{say, say_json, warn};
 use super::status::Status;
 
@@ -21,6 +22,8 @@ const MAX_MEMBERS: usize = 1000;
 pub struct Arguments {
     /// SPIR-V as binary or text, or a shader's source
     module: PathBuf,
+    #[command(flatten)]
+    compiling: Compiling,
 }
 
 #[derive(Serialize)]
@@ -74,7 +77,7 @@ struct Constant {
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
-    let module = Arc::new(spvray_scenes::load_module(&arguments.module, &ShaderOptions::default())?);
+    let module = Arc::new(spvray_scenes::load_module(&arguments.module, &arguments.compiling.options())?);
     let entries: Vec<_> = module.entry_points().iter().map(|entry| describe(&module, entry)).collect::<Result<_>>()?;
     let unsupported = unsupported(&module);
     let capabilities: Vec<_> = module.capabilities().iter().map(|capability| format!("{capability:?}")).collect();
@@ -177,6 +180,7 @@ fn kind(variable: &Variable) -> Option<String> {
         (_, StorageClass::CallableDataKHR) => "callable data",
         (_, StorageClass::IncomingCallableDataKHR) => "incoming callable data",
         (_, StorageClass::HitAttributeKHR) => "hit attributes",
+        (_, StorageClass::HitObjectAttributeNV | StorageClass::HitObjectAttributeEXT) => "hit object attributes",
         (_, StorageClass::Input) => "input",
         (_, StorageClass::Output) => "output",
         _ => return None,

@@ -1,6 +1,7 @@
 //! The command line: arguments, files, printing and exit statuses. Each command has a file of its own.
 
 mod capture;
+pub mod cluster;
 mod compare;
 mod completions;
 mod crash;
@@ -20,13 +21,16 @@ mod schema;
 mod status;
 mod test;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use spvray_report::diagnostic;
 use spvray_report::json::Refusal;
 use spvray_scenes::{Error, Result};
 
+use self::cluster::Cluster;
 use self::flags::cause_of;
 use self::status::Status;
 
@@ -76,7 +80,30 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::try_parse().unwrap_or_else(|error| refuse(&error));
+    main_with(&Vec::from_iter(std::env::args_os()), None).into()
+}
+
+/// Gives the exit status. The first argument is the command's name. Only `run` and `test` use a cluster.
+pub fn main_with(arguments: &[OsString], cluster: Option<Arc<dyn Cluster>>) -> u8 {
+    if !cfg!(windows) {
+        return carry_out(arguments, cluster);
+    }
+    // There the main thread has only 1 MiB of stack.
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(test::STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, || carry_out(arguments, cluster)).expect("a first thread can start");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn carry_out(arguments: &[OsString], cluster: Option<Arc<dyn Cluster>>) -> u8 {
+    let Arguments { mut command, json } = match Arguments::try_parse_from(arguments) {
+        Ok(parsed) => parsed,
+        Err(error) => return refuse(&error, arguments),
+    };
+    if let Command::Run(run::Arguments { flags, .. }) | Command::Test(test::Arguments { flags, .. }) = &mut command {
+        flags.cluster = cluster;
+    }
     crash::prepare(json);
     let status: Result<Status> = match command {
         Command::Check(arguments) => capture::check::main(&arguments, json),
@@ -93,21 +120,22 @@ pub fn main() -> ExitCode {
         Command::Schema => Ok(schema::main()),
         Command::Completions(arguments) => completions::main(&arguments, json),
     };
-    ExitCode::from(status.unwrap_or_else(|error| {
+    status.unwrap_or_else(|error| {
         output::warn(diagnostic::error(&error));
         if json {
             output::say_json(&Refusal::new(&error));
         }
         Status::BadInput
-    }) as u8)
+    }) as u8
 }
 
 /// Prints help, or what is wrong with the arguments. A script that asked for JSON still gets its object.
-fn refuse(error: &clap::Error) -> ! {
+fn refuse(error: &clap::Error, arguments: &[OsString]) -> u8 {
     if error.use_stderr()
-        && std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
+        && arguments.iter().take_while(|&argument| argument != "--").any(|argument| argument == "--json")
     {
         output::say_json(&Refusal::new(&Error::new(cause_of(error))));
     }
-    error.exit()
+    _ = error.print();
+    error.exit_code() as u8
 }

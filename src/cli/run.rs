@@ -7,7 +7,7 @@ use serde::Serialize;
 use spvray_job::Job;
 use spvray_oracle::report::Report;
 use spvray_report::diagnostic::{self, counted};
-use spvray_report::files::write_files;
+use spvray_report::files::{check_replaceable, write_results};
 use spvray_report::run::Run;
 use spvray_report::{json, judge, out_folder};
 use spvray_scenes::Result;
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", requires = "vary")]
     html: Option<PathBuf>,
     #[command(flatten)]
-    flags: Flags,
+    pub flags: Flags,
 }
 
 #[derive(Serialize)]
@@ -45,8 +45,9 @@ struct Json<'a> {
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
-    let job = Arc::new(spvray_scenes::load(&arguments.job)?);
-    let (run, outputs) = execute(&job, &arguments.flags, arguments.out.is_some())?;
+    let mut job = Arc::new(spvray_scenes::load(&arguments.job)?);
+    arguments.html.as_deref().map_or(Ok(()), check_replaceable)?;
+    let (run, outputs) = execute(&mut job, &arguments.flags, arguments.out.as_deref())?;
     run.outcome.printed.iter().filter(|_| !as_json).map(diagnostic::printed).for_each(say);
     diagnostic::problems(&run).into_iter().for_each(warn);
     let mut written = match &arguments.out {
@@ -59,7 +60,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let varied = varies.then(|| vary(&job, arguments)).transpose()?;
     varied.iter().flat_map(|it| &it.comparison.leads).for_each(|lead| warn(diagnostic::finding(lead) + "\n"));
     let page = varied.as_ref().zip(arguments.html.clone()).map(|(varied, path)| (path, varied.page().into_bytes()));
-    write_files(page.as_slice())?;
+    write_results(page.as_slice())?;
     written.extend(page.map(|(path, _)| path));
     if as_json {
         let outputs = written.iter().map(|path| path.display().to_string()).collect();

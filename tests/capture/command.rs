@@ -83,7 +83,7 @@ fn a_capture_that_cannot_be_written_is_a_message_and_the_program_goes_on() {
     let folder = Folder::new();
     let mut command = folder.command(crate::SPVRAY, "capture --json --out c -- sh -c");
     // A file stands where the layer must make a folder. The host checks its own results.
-    command.args(["touch c/.partial-$$-0; exec \"$@\"", "hinderer"]);
+    command.args(["touch c/.partial-${SPVRAY_CAPTURE_JOURNAL##*/}-$$-0; exec \"$@\"", "hinderer"]);
     let report = Ran::from(with_host(&mut command, "plain").output().unwrap()).exits(2).json();
     assert!(report["refused"][0]["cause"].as_str().unwrap().contains("cannot be written"), "{report}");
     assert_eq!(report["program"]["status"], 0);
@@ -104,4 +104,12 @@ fn a_program_that_is_killed_leaves_only_whole_captures() {
     for name in folder.list("c") {
         folder.spvray(&format!("compare c/{name}/job.toml --against c/{name}/device")).exits(0);
     }
+}
+
+#[test]
+fn another_runs_unfinished_capture_is_left_alone() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("out/.partial-other-1-0")).unwrap();
+    folder.command(crate::SPVRAY, "capture --out out --").args([crate::SPVRAY, "schema"]).output().unwrap();
+    assert_eq!(folder.list("out"), [".partial-other-1-0"]);
 }

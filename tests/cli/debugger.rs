@@ -152,3 +152,15 @@ fn the_manual_shows_what_the_commands_print() {
         assert_eq!(folder.run_with_input(arguments, &typed.join("\n")).out, shown);
     }
 }
+
+#[test]
+fn a_hit_shows_its_normal_and_attributes_and_a_skipped_any_hit_shader() {
+    let folder = scenes();
+    let sign = folder.run("explain sign.toml --at 4,4 --json").exits(0).json();
+    assert_eq!(sign["run"]["events"][0]["hit"]["normal"], serde_json::json!([0.0, 0.0, 1.0]));
+    folder.run("explain tour.toml --at 0,0 --dispatch 0").exits(0).says("attributes");
+    folder.edit("tour.toml", "opaque = false", "opaque = true");
+    folder
+        .run("explain tour.toml --at 0,0 --dispatch 0")
+        .says("the any-hit shader `veil` does not run, since the geometry is opaque");
+}

@@ -7,6 +7,7 @@ mod coverage;
 mod debugger;
 mod determinism;
 mod init;
+mod keeping;
 #[cfg(target_os = "linux")]
 mod limits;
 mod modules;

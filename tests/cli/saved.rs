@@ -158,7 +158,7 @@ fn gltf_data_may_be_apart_embedded_or_binary_and_dense_interleaved_or_sparse() {
 
 #[test]
 fn what_cannot_be_read_is_refused_with_the_cause() {
-    let utf_16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    let utf_16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
     let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
     let folder = with_binary_shader();
     for (name, contents, cause) in [
@@ -175,5 +175,21 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         folder.write("mesh.toml", job("fall.comp.spv", name));
         folder.write(name, contents);
         folder.run(&format!("run {}", if name.starts_with("job") { name } else { "mesh.toml" })).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn utf_16_with_its_mark_is_text() {
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf_16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order));
+        let obj = format!("{POINTS}\nf 1 2 3\n");
+        let plain = with_binary_shader().with("slope.obj", &obj).with("job.toml", job("fall.comp.spv", "slope.obj"));
+        let wide =
+            with_binary_shader().with("slope.obj", utf_16(&obj)).with("job.toml", utf_16(&plain.text("job.toml")));
+        let outputs = |folder: &Folder| {
+            folder.run("run job.toml --out out");
+            Vec::from_iter(folder.list("out").iter().map(|name| folder.read(&format!("out/{name}"))))
+        };
+        assert_eq!(outputs(&wide), outputs(&plain));
     }
 }

@@ -8,11 +8,20 @@ use self::imports::{Graph, Path};
 
 /// The folders of the crates that may have no circle.
 const CRATES: &[&str] =
-    &[".", "accel", "format", "interp", "job", "layer", "library", "module", "oracle", "report", "scenes"];
+    &[".", "accel", "format", "interp", "job", "layer", "library", "module", "oracle", "python", "report", "scenes"];
 
 /// The modules of `interp`. Each may import those of earlier rows, and no other of its own row.
-const LAYERS: &[&[&str]] =
-    &[&["error"], &["code"], &["lower"], &["bind"], &["check"], &["tape"], &["exec"], &["run"], &["explain", "replay"]];
+const LAYERS: &[&[&str]] = &[
+    &["error"],
+    &["code"],
+    &["lower"],
+    &["bind"],
+    &["check"],
+    &["tape"],
+    &["exec"],
+    &["run"],
+    &["explain", "replay", "split"],
+];
 
 fn graph_of(folder: &str) -> Graph {
     let source = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("src");

@@ -215,3 +215,32 @@ fn coverage_is_counted_for_each_run_and_sums_with_that_of_small_tests() -> Resul
     assert!(coverage.lcov().contains("\nBRDA:13,0,1,2\n"), "{}", coverage.lcov());
     Ok(())
 }
+
+#[test]
+fn layouts_are_those_of_std430_and_of_the_format() -> Result<()> {
+    use spvray::Layout::{Array, Float, Struct, Uint};
+    let array = |element, length, stride| Array { element: Box::new(element), length, stride };
+    let session = adding().session()?;
+    assert_eq!(session.layout("Sums")?, Some(Struct(vec![("sums".into(), 0, array(Uint(4), 8, 4))])));
+    let Some(Struct(members)) = session.layout("Params")? else { panic!("a block is a struct") };
+    assert_eq!(members[2..4], [("tint".into(), 16, array(Float(4), 3, 4)), ("big".into(), 32, Uint(8))]);
+    assert_eq!(session.outputs(), ["Sums", "Params"]);
+
+    let picture = |format| {
+        adding().set("images.picture", json!({ "size": [65, 65], "format": format })).session()?.layout("picture")
+    };
+    assert_eq!(picture("R16G16_SFLOAT")?, Some(array(array(array(Float(2), 2, 2), 65, 4), 65, 260)));
+    for format in ["B8G8R8A8_UNORM", "A2B10G10R10_UNORM_PACK32"] {
+        assert_eq!(picture(format)?, None);
+    }
+    Ok(())
+}
+
+#[test]
+fn contents_are_a_resources_first_bytes() -> Result<()> {
+    let ones = 1u32.to_le_bytes().repeat(8);
+    assert_eq!(adding().contents("Sums", ones).run()?.get::<Vec<u32>>("Sums")?, [11, 12, 13, 14, 15, 16, 17, 18]);
+    let refused = adding().blaming("script.lua", 7).contents("Sums", [0; 3]).run();
+    assert_says(refused, "`Sums` has 32 bytes, and is given 3\n--> script.lua:7");
+    Ok(())
+}

@@ -5,6 +5,7 @@
 //! `pinned/` holds facts that the release's own command gave, one to a line. Today's command must give them all, and may
 //! give more. They guard sameness; other tests guard rightness. To take them again after adding a job or changing the
 //! gallery, build that commit and name its command: `SPVRAY_PIN=path/to/spvray cargo test --test release`.
+//! `SPVRAY_TESTED` names another command to hold to them, such as a script that starts an emulator.
 #![cfg(feature = "glsl")]
 
 mod api;
@@ -75,7 +76,8 @@ impl Workspace {
             Some((arguments, file)) => (arguments, fs::File::open(folder.join(file)).unwrap().into()),
             None => (line, Stdio::null()),
         };
-        let mut command = Command::new(release().unwrap_or(env!("CARGO_BIN_EXE_spvray").into()));
+        let other = release().or_else(|| std::env::var_os("SPVRAY_TESTED").map(PathBuf::from));
+        let mut command = Command::new(other.unwrap_or(env!("CARGO_BIN_EXE_spvray").into()));
         command.args(arguments.split_whitespace()).stdin(input).current_dir(folder);
         let Output { status: got, stdout, stderr } = command.output().unwrap();
         let [out, err] = [&stdout, &stderr].map(|bytes| String::from_utf8_lossy(bytes));

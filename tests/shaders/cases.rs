@@ -23,6 +23,12 @@ pub enum Form {
     Legal,
 }
 
+impl Form {
+    /// For a case whose forms are both legal.
+    pub const FIRST: Self = Self::Faulty;
+    pub const SECOND: Self = Self::Legal;
+}
+
 pub struct Case {
     pub label: String,
     pub title: String,
@@ -99,6 +105,11 @@ impl Case {
             let start = if extension == "spvasm" { "" } else { GLSL_START };
             fs::write(folder.join(name), format!("{start}{text}\n")).unwrap();
             shaders.insert(stem.into(), name.as_str().into());
+        }
+        for (stem, options) in job.get("shaders").and_then(toml::Value::as_table).into_iter().flatten() {
+            let mut options = options.as_table().unwrap().clone();
+            options.insert("file".into(), shaders[stem].clone());
+            shaders[stem] = options.into();
         }
         job.insert("shaders".into(), shaders.into());
         fs::write(folder.join("job.toml"), job.to_string()).unwrap();

@@ -17,7 +17,7 @@ macro_rules! topics {
     };
 }
 
-topics!(values, interfaces, rays, queries, memory, races, scenes, builds, hosts);
+topics!(values, interfaces, rays, queries, memory, races, scenes, builds, hosts, extensions, sampling, groups);
 
 fn check(topic: &str) {
     let cases = cases::read(&format!("faults/{topic}.cases"));
@@ -45,8 +45,28 @@ fn check(topic: &str) {
 }
 
 #[test]
+fn a_warning_fails_nothing_and_can_be_allowed() {
+    let cases = cases::read("faults/warnings.cases");
+    let (odd, plain) = (Jobs::write(&cases, Form::Faulty), Jobs::write(&cases, Form::Legal));
+    let allow_all = format!("--allow={}", Vec::from_iter(cases.iter().map(|case| &*case.label)).join(","));
+    for report in
+        [plain.reports(&["--checks=all"]), odd.reports(&[&allow_all]), odd.reports(&["--checks=off"])].concat()
+    {
+        assert!(report["passed"] == true && report["warnings"] == serde_json::json!([]), "{report}");
+    }
+    for (case, report) in cases.iter().zip(odd.reports(&[])) {
+        let [warning] = &report["warnings"].as_array().unwrap()[..] else { panic!("{report}") };
+        assert!(
+            report["passed"] == true && warning.as_str().unwrap().ends_with(&format!("[{}]", case.label)),
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn every_kind_has_a_case() {
-    let cases: Vec<_> = TOPICS.iter().flat_map(|topic| cases::read(&format!("faults/{topic}.cases"))).collect();
+    let cases: Vec<_> =
+        TOPICS.iter().chain(&["warnings"]).flat_map(|topic| cases::read(&format!("faults/{topic}.cases"))).collect();
     for kind in FindingKind::ALL {
         assert!(cases.iter().any(|case| case.label == kind.name()), "no case gives {kind}");
     }

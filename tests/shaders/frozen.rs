@@ -15,11 +15,12 @@ fn legal_cases_give_the_same_bits() {
     for topic in ["builds", "hosts"] {
         check(&format!("language/{topic}.cases"), Form::Legal);
     }
+    check("equivalents.cases", Form::FIRST);
 }
 
 #[test]
 fn faulty_cases_give_the_same_findings() {
-    for topic in ["builds", "hosts", "scenes"] {
+    for topic in ["builds", "hosts", "scenes", "extensions"] {
         check(&format!("faults/{topic}.cases"), Form::Faulty);
     }
 }

@@ -28,8 +28,20 @@ fn offsets_follow_std140() {
 }
 
 #[test]
-fn hit_objects_are_refused_by_name() {
-    let (status, text) = inspect(&["module-1/reorder.rgen"]);
+fn what_is_unsupported_is_refused_by_name() {
+    let (status, text) = inspect(&["module-1/sparse.rgen"]);
     assert_eq!(status, 2);
-    assert!(text.contains("ShaderInvocationReorderNV (hit objects) is not supported"), "{text}");
+    assert!(text.contains("SparseResidency is not supported"), "{text}");
+    assert_eq!(inspect(&["module-1/sparse.rgen", "-D", "PLAIN"]).0, 0);
+}
+
+#[test]
+fn init_leaves_out_a_shader_that_cannot_run_and_says_so() {
+    let jobs = Jobs::write(&cases::read("inspect.cases"), Form::Legal);
+    let (_, text) = jobs.spvray(&["init", "module-1/sparse.rgen"]);
+    assert!(text.contains("cannot run `sparse`") && text.contains("the job will not run"), "{text}");
+    let (_, text) = jobs.spvray(&["init", "module-1/sparse.rgen", "module-1/paint.rchit", "--name=both"]);
+    assert!(text.contains("it is left out of the job"), "{text}");
+    assert!(!jobs.spvray(&["init", "module-1/sparse.rgen", "-DPLAIN", "--name=plain"]).1.contains("warning"));
+    assert_eq!(jobs.spvray(&["run", "plain.toml"]).0, 0);
 }

@@ -59,6 +59,17 @@ fn compare(jobs: &Jobs, case: &Case) {
 }
 
 #[test]
+fn hit_objects_and_partitions() {
+    for form in [Form::FIRST, Form::SECOND] {
+        let jobs = Jobs::write(&cases::read("language/hit_objects.cases"), form);
+        for checks in ["--checks=off", "--checks=all"] {
+            let (status, text) = jobs.test(&[checks]);
+            assert_eq!(status, 0, "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_device_that_builds_and_binds_as_we_do_is_judged_to_agree() {
     if !has_vulkan() {
         return;

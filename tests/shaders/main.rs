@@ -2,6 +2,7 @@
 #![cfg(feature = "glsl")]
 
 mod cases;
+mod equivalents;
 mod faults;
 mod frozen;
 mod inspect;

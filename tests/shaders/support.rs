@@ -9,6 +9,8 @@ use spvray_module::rspirv::dr::Operand;
 use spvray_module::rspirv::grammar::{INSTRUCTION_TABLE, Instruction, OperandKind, OperandQuantifier};
 use spvray_module::spirv::{Capability, Op};
 
+const DORMANT: &str = "Capabilities that are refused where they are used";
+
 /// The names in backquotes in the two columns of each row of the table under a heading.
 fn table(heading: &str) -> Vec<[Vec<&'static str>; 2]> {
     let (_, section) = include_str!("../../docs/spirv.md").split_once(&format!("## {heading}\n")).unwrap();
@@ -47,25 +49,30 @@ fn refusals(capability: Capability, body: &[u32]) -> Vec<String> {
 #[test]
 fn the_manual_lists_the_capabilities_that_load_with_their_extensions() {
     let rows = table("Capabilities");
+    let dormant = Vec::from_iter(table(DORMANT).into_iter().flat_map(|[_, names]| names));
     let mut listed = 0;
     for capability in capabilities() {
         let (name, refusals) = (format!("{capability:?}"), refusals(capability, &[]));
-        let Some([extensions, _]) = rows.iter().find(|[_, names]| names.contains(&name.as_str())) else {
+        let row = rows.iter().find(|[_, names]| names.contains(&name.as_str()));
+        if row.is_none() && !dormant.contains(&name.as_str()) {
             assert!(refusals.iter().any(|text| text.contains(&format!("capability {name}"))), "{name} is not listed");
             continue;
-        };
+        }
         listed += 1;
         assert_eq!(refusals, [""; 0]);
+        let Some([extensions, _]) = row else { continue };
         let required = Operand::Capability(capability).required_extensions();
         let agrees = extensions.first().map_or(required.is_empty(), |extension| required.contains(extension));
         assert!(agrees, "{name} belongs to {required:?}");
     }
-    assert_eq!(listed, rows.iter().map(|[_, names]| names.len()).sum::<usize>(), "a name is no capability");
+    let names = dormant.len() + rows.iter().map(|[_, names]| names.len()).sum::<usize>();
+    assert_eq!(listed, names, "a name is no capability");
 }
 
 #[test]
 fn the_manual_lists_the_instructions_that_are_refused_under_those_capabilities() {
-    let supported: Vec<_> = capabilities().filter(|&capability| refusals(capability, &[]).is_empty()).collect();
+    let listed = Vec::from_iter(table("Capabilities").into_iter().flat_map(|[_, names]| names));
+    let supported: Vec<_> = capabilities().filter(|it| listed.contains(&format!("{it:?}").as_str())).collect();
     let enabled =
         |it: &&Instruction| it.capabilities.is_empty() || it.capabilities.iter().any(|it| supported.contains(it));
     let declares = |op: Op| {

@@ -156,6 +156,6 @@ fn a_tree_built_in_batches_loses_no_triangle() {
         let normal = (b - a).cross(c - a).normalize() * 1e-5;
         let probe = Ray { t_max: 2.0, flags: ray_flags::NO_OPAQUE, ..ray((a + b + c) / 3.0 + normal, -normal) };
         let hit = candidates(&tlas, &probe).into_iter().find(|hit| hit.primitive == index);
-        assert_eq!(hit.and_then(|hit| tlas.vertices(&hit)), Some(vertices));
+        assert_eq!(hit.and_then(|hit| tlas.vertices(&hit, &probe)), Some(vertices));
     }
 }

@@ -3,6 +3,7 @@
 mod brute_force;
 mod determinism;
 mod extremes;
+mod micromaps;
 mod rules;
 mod watertight;
 
@@ -28,11 +29,11 @@ fn ray(origin: impl Into<[f32; 3]>, direction: impl Into<[f32; 3]>) -> Ray {
 }
 
 fn triangles(triangles: impl Into<Vec<Triangle>>, opaque: bool) -> Geometry {
-    Geometry { primitives: Primitives::Triangles(triangles.into()), opaque }
+    Geometry::new(Primitives::Triangles(triangles.into()), opaque)
 }
 
 fn boxes(boxes: impl Into<Vec<[[f32; 3]; 2]>>, opaque: bool) -> Geometry {
-    Geometry { primitives: Primitives::Boxes(boxes.into()), opaque }
+    Geometry::new(Primitives::Boxes(boxes.into()), opaque)
 }
 
 fn instance(geometries: impl Into<Vec<Geometry>>) -> Instance {
@@ -117,6 +118,7 @@ fn random_scene(rng: &mut Pcg64, most_primitives: usize) -> Tlas {
     let place = |index: usize| Instance {
         blas: rng.random_ratio(9, 10).then(|| bottoms[index % 2].clone()),
         transform: random_transform(rng),
+        motion: None,
         custom_index: 0,
         mask: rng.random(),
         sbt_offset: 0,

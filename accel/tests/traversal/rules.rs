@@ -38,9 +38,9 @@ fn t_counts_the_unnormalised_direction_in_both_spaces() {
     let tlas = Tlas::build(vec![Instance { transform, ..instance([triangles([wall(2.0)], true)]) }]);
     let ray = ray([0.0, 0.5, 0.0], [0.0, 0.0, 2.0]);
     let hit = closest(&tlas, &ray).unwrap();
-    assert_eq!((hit.t, hit.barycentrics, tlas.vertices(&hit)), (8.0, [0.25, 0.5], Some(wall(2.0))));
+    assert_eq!((hit.t, hit.barycentrics, tlas.vertices(&hit, &ray)), (8.0, [0.25, 0.5], Some(wall(2.0))));
     assert_eq!(tlas.object_ray(0, &ray), ([0.25, 0.5, -2.0], [0.0, 0.0, 0.5]));
-    assert_eq!(tlas.world_to_object(0), &[[0.0, 0.5, 0.0, 0.0], [-0.5, 0.0, 0.0, 0.5], [0.0, 0.0, 0.25, -2.0]]);
+    assert_eq!(tlas.world_to_object(0, &ray), [[0.0, 0.5, 0.0, 0.0], [-0.5, 0.0, 0.0, 0.5], [0.0, 0.0, 0.25, -2.0]]);
 }
 
 #[test]

@@ -38,10 +38,11 @@ impl<'j> Writer<'j> {
                 Stages::RayTracing { ref groups, max_recursion_depth, flags } => {
                     let groups = groups.iter().enumerate();
                     let groups = groups.map(|(index, group)| self.group(group, GroupHandle::invented(position, index)));
-                    key.table()
-                        .with("groups", Item::list(groups))
-                        .with("recursion_depth", max_recursion_depth)
-                        .maybe("flags", (flags != 0).then(|| Item::flags(flags, &PIPELINE_FLAGS)))
+                    key.table().with("groups", Item::list(groups)).with("recursion_depth", max_recursion_depth).maybe(
+                        "flags",
+                        (flags != 0 || self.job.needed_pipeline_flags() != 0)
+                            .then(|| Item::flags(flags, &PIPELINE_FLAGS)),
+                    )
                 }
             };
             table.entry("pipelines", &key.key)

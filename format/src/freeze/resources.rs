@@ -117,6 +117,7 @@ impl<'j> Writer<'j> {
             let (image, key) = (&self.job.images[handle], &self.keys.resources[&Resource::Image(handle)]);
             let sides = image.extent.iter().rposition(|&side| side > 1).map_or(1, |last| last + 1);
             let is_blank = image.bytes.iter().all(|&byte| byte == 0);
+            let is_zeroed = is_blank && !image.format.is_compressed() && !self.job.unfilled_images.contains(&handle);
             key.table()
                 .with("format", image.format.to_string())
                 .with("dimension", word_for(&DIMENSIONS, image.dimension))
@@ -124,6 +125,7 @@ impl<'j> Writer<'j> {
                 .unless("layers", image.layers, 1)
                 .unless("mip_levels", image.mip_levels, 1)
                 .maybe("bytes", (!is_blank).then(|| self.files.bytes(&key.key, &image.bytes[..])))
+                .maybe("fill", is_zeroed.then(|| Item::list(vec![0u32; image.format.channels()])))
                 .entry("images", &key.key)
         };
         self.job.images.handles().map(entry).collect()
@@ -135,7 +137,7 @@ impl<'j> Writer<'j> {
 }
 
 fn sampler(sampler: &Sampler) -> Table {
-    let default = Sampler::default();
+    let default = Sampler::plain(sampler.unnormalized_coordinates);
     let filter = |filter| word_for(&FILTERS, filter);
     let modes = |sampler: &Sampler| sampler.address_modes.map(|mode| word_for(&ADDRESS_MODES, mode));
     let border = |sampler: &Sampler| word_for(&BORDER_COLORS, sampler.border_color);

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use spvray_job::{
-    Build, Format, Geometry, Handle, IDENTITY, IndexType, Inputs, Instance, InstanceArray, Level, Pointer, Primitives,
-    Resource, Structure, Triangles,
+    Build, Format, Geometry, Handle, IDENTITY, IndexType, Inputs, Instance, InstanceArray, Level, Micromap, Motion,
+    Pointer, Primitives, Resource, Structure, Triangles, build_flags,
 };
 
 use super::Writer;
@@ -76,11 +76,11 @@ impl<'j> Writer<'j> {
             }
             Inputs::Instances(all) => {
                 let reference = |it: &Instance| it.bottom_level.and_then(|level| self.structure_address(level));
-                let bytes: Vec<_> = all.iter().flat_map(|it| it.to_bytes(reference(it).unwrap_or(0))).collect();
-                (
-                    "instances",
-                    Table::default().with("bytes", self.files.bytes(&format!("{stem}-instances"), bytes)).into(),
-                )
+                let moves = build.flags & build_flags::MOTION != 0 || build.inputs.moves();
+                let to_bytes = if moves { Instance::to_motion_bytes } else { Instance::to_bytes };
+                let bytes: Vec<_> = all.iter().flat_map(|it| to_bytes(it, reference(it).unwrap_or(0))).collect();
+                let bytes = self.files.bytes(&format!("{stem}-instances"), bytes);
+                ("instances", Table::default().with("bytes", bytes).unless("motion", moves, false).into())
             }
         };
         Table::default().with(key, item)
@@ -117,14 +117,36 @@ impl<'j> Writer<'j> {
             .unless("first_vertex", first_vertex, 0)
             .maybe("transform_offset", transform.as_ref().and((transform_offset != 0).then_some(transform_offset)))
             .maybe("transform", transform)
+            .maybe("end_vertices", triangles.end_vertices.as_ref().map(|it| self.pointer(&format!("{stem}-end"), it)))
+            .maybe("micromap", triangles.micromap.as_ref().map(|it| self.micromap(stem, it)))
+    }
+
+    fn micromap(&mut self, stem: &str, micromap: &'j Micromap) -> Table {
+        let triangles = Vec::from_iter(micromap.triangles.iter().flat_map(|it| it.to_bytes()));
+        let indices = micromap.indices.as_ref().map(|all| {
+            let bytes = Vec::from_iter(all.iter().flat_map(|index| index.to_le_bytes()));
+            Table::default().with("bytes", self.files.bytes(&format!("{stem}-micromap-indices"), bytes))
+        });
+        Table::default()
+            .with("data", self.files.bytes(&format!("{stem}-micromap"), &micromap.data[..]))
+            .with("triangles", self.files.bytes(&format!("{stem}-micromap-triangles"), triangles))
+            .maybe("indices", indices)
+            .unless("base_triangle", micromap.base_triangle, 0)
     }
 
     fn instance(&self, instance: &Instance) -> Table {
         let is_moved = instance.transform.map(|row| row.map(f32::to_bits)) != IDENTITY.map(|row| row.map(f32::to_bits));
+        let place = match instance.motion.as_deref() {
+            None => Table::default().maybe("matrix", is_moved.then_some(instance.transform)),
+            Some(&Motion::Matrix([start, end])) => {
+                Table::default().with("matrix", start).with("end", Table::default().with("matrix", end))
+            }
+            Some(&Motion::Srt(both)) => Table::default().with("srt", both),
+        };
         Table::default()
             .maybe("mesh", instance.bottom_level.map(|level| self.keys.structure(level)))
             .unless("active", instance.bottom_level.is_some(), true)
-            .maybe("matrix", is_moved.then_some(instance.transform))
+            .and(place)
             .unless("custom_index", instance.custom_index, 0)
             .unless("mask", instance.mask, u8::MAX)
             .unless("sbt_offset", instance.sbt_offset, 0)
@@ -134,6 +156,7 @@ impl<'j> Writer<'j> {
     fn instance_array(&mut self, stem: &str, array: &'j InstanceArray) -> Table {
         self.pointer(&format!("{stem}-instances"), &array.data)
             .unless("pointers", array.of_pointers, false)
+            .unless("motion", array.of_motion, false)
             .unless("primitive_offset", array.primitive_offset, 0)
             .with("count", array.count)
     }

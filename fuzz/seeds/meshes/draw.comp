@@ -1,4 +1,5 @@
 #version 460
+#extension GL_EXT_nonuniform_qualifier : require
 #extension GL_EXT_ray_query : require
 struct Vertex { vec3 position; vec3 normal; vec2 uv; vec4 tangent; vec4 color; };
 struct Part { vec4 base_color; int base_color_texture; uint first_vertex; };
@@ -14,5 +15,7 @@ void main() {
     rayQueryProceedEXT(query);
     if (rayQueryGetIntersectionTypeEXT(query, true) == 0) return;
     Part part = parts[rayQueryGetIntersectionGeometryIndexEXT(query, true)];
-    vertices[part.first_vertex].color = textureLod(textures[0], vertices[part.first_vertex].uv, 0);
+    if (part.base_color_texture < 0) return;
+    vec2 uv = vertices[part.first_vertex].uv;
+    vertices[part.first_vertex].color = textureLod(textures[nonuniformEXT(part.base_color_texture)], uv, 0);
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use serde::{Deserialize, Serialize};
 use spvray_job::Resource;
 
 pub struct Cells {
@@ -75,6 +76,10 @@ impl Cells {
     }
 
     pub fn write_bytes(&self, offset: usize, bytes: &[u8]) {
+        if let ((words, []), 0) = (bytes.as_chunks::<4>(), offset % 4) {
+            let cells = &self.words[offset / 4..][..words.len()];
+            return cells.iter().zip(words).for_each(|(cell, &word)| cell.store(u32::from_le_bytes(word), Relaxed));
+        }
         for (chunk, at) in bytes.chunks(4).zip((offset..).step_by(4)) {
             self.write(at, chunk.len(), chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
         }
@@ -90,7 +95,7 @@ pub struct Window<'a> {
     pub owner: Owner,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Owner {
     Resource(Resource),
     PushConstants,

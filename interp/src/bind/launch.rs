@@ -10,7 +10,7 @@ use spvray_job::{
     self as job, BufferRange, Descriptor, Dispatch, Group, GroupShaders, Handle, Job, Level, Pipeline, Resource,
     Shader, Stages, pipeline_flags,
 };
-use spvray_module::{DescriptorKind, ImageType, Variable};
+use spvray_module::{DescriptorKind, HIT_OBJECT_ATTRIBUTES, ImageType, Variable};
 
 use super::cells::{Cells, Owner};
 use super::grid::Grid;
@@ -20,6 +20,7 @@ use super::table::{Handles, RecordHandle, Records, TableKind};
 use super::texture::View;
 use crate::code::descriptor;
 use crate::code::ir::{Effect, Space};
+use crate::code::program::{Action, Signature};
 use crate::lower::support::stage_name;
 use crate::{Error, Result};
 
@@ -119,7 +120,7 @@ impl<'a> Launch<'a> {
             wide_atomics: Mutex::new(()),
         };
         pipeline.shaders().into_iter().try_for_each(|shader| launch.connect(shader)).map_err(refuse)?;
-        launch.connect_varyings().map_err(refuse)?;
+        launch.connect_varyings().and_then(|()| launch.check_room_in_hit_objects()).map_err(refuse)?;
         Ok(launch)
     }
 
@@ -161,6 +162,23 @@ impl<'a> Launch<'a> {
         Ok(())
     }
 
+    fn check_room_in_hit_objects(&self) -> std::result::Result<(), String> {
+        let programs = || self.pipeline.shaders().into_iter().map(|shader| (shader, self.prepared.program(shader)));
+        let fills_one =
+            |action: &Action| matches!(action.effect, Effect::Trace { usage, .. } if usage.fills_hit_object());
+        let is_large = |it: &Signature| {
+            it.stage == ExecutionModel::IntersectionKHR
+                && it.attributes.as_ref().is_some_and(|it| it.words() > HIT_OBJECT_ATTRIBUTES)
+        };
+        match programs().find(|(_, program)| is_large(&program.signature)) {
+            Some((shader, _)) if programs().any(|(_, program)| program.actions().any(fills_one)) => Err(format!(
+                "the attributes of `{}` take over {HIT_OBJECT_ATTRIBUTES} words, which is not supported beside hit objects",
+                self.prepared.job.shaders[shader].name
+            )),
+            _ => Ok(()),
+        }
+    }
+
     fn connect_varyings(&mut self) -> std::result::Result<(), String> {
         let job::Launch::Fragments { size, inputs, outputs } = &self.dispatch.launch else { return Ok(()) };
         let (job, signature) = (&self.prepared.job, &self.prepared.program(self.entry).signature);
@@ -191,6 +209,22 @@ impl<'a> Launch<'a> {
 
     pub fn records(&self, kind: TableKind) -> Option<&Records<'a>> {
         self.tables[kind as usize].as_ref()
+    }
+
+    /// The any-hit shader of a record of the hit table.
+    pub fn any_hit_of(&self, index: u32) -> Option<Handle<Shader>> {
+        let records = self.records(TableKind::Hit)?;
+        match *records.all.get(if records.stride == 0 { 0 } else { index as usize })? {
+            RecordHandle::Group(group) => self.groups[group].shaders.any_hit(),
+            RecordHandle::Zero | RecordHandle::Foreign => None,
+        }
+    }
+
+    /// Whether any of its shaders can send a ray.
+    pub fn traces(&self) -> bool {
+        let mut actions =
+            self.pipeline.shaders().into_iter().flat_map(|shader| self.prepared.program(shader).actions());
+        actions.any(|action| matches!(action.effect, Effect::Trace { .. } | Effect::Query(_)))
     }
 
     /// Whether an invocation of any of its shaders can tell who runs beside it.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use spvray_job::{AddressSpace, BufferRange, Descriptor, Job, Resource, Span};
 
 use super::cells::{Cells, Owner, Window};
+use super::footprint::{Footprint, Marks};
 use super::ledger::Ledger;
 use super::scene::Scenes;
 
@@ -15,8 +16,12 @@ pub struct Memory {
     pub addresses: Arc<AddressSpace>,
     /// As the last dispatch found them.
     pub scenes: Arc<Scenes>,
+    /// The images that have no contents, and that no step or dispatch has had the chance to fill.
+    pub unfilled: BTreeSet<Resource>,
     /// Empty, except in a run that will be replayed.
     pub ledger: Ledger,
+    /// Only a shard of a launch keeps one.
+    pub footprint: Option<Footprint>,
     /// In a copy that [`Self::share`] made, what the original's ledger has accounts for.
     outputs: BTreeSet<Resource>,
 }
@@ -28,7 +33,9 @@ impl Memory {
             images: job.images.iter().map(|image| Cells::new(&image.bytes).into()).collect(),
             addresses: job.address_space().into(),
             scenes: Scenes::new(job).into(),
+            unfilled: job.unfilled_images.iter().copied().map(Resource::Image).collect(),
             ledger: Ledger::default(),
+            footprint: None,
             outputs: BTreeSet::new(),
         }
     }
@@ -40,7 +47,9 @@ impl Memory {
             images: self.images.clone(),
             addresses: self.addresses.clone(),
             scenes: self.scenes.clone(),
+            unfilled: BTreeSet::new(),
             ledger: Ledger::default(),
+            footprint: None,
             outputs: self.outputs.iter().copied().chain(self.ledger.resources()).collect(),
         }
     }
@@ -56,6 +65,12 @@ impl Memory {
     /// Whether a replay could have written to a resource.
     pub fn is_output(&self, resource: Resource) -> bool {
         self.outputs.contains(&resource)
+    }
+
+    /// See [`Footprint::marks`].
+    #[inline]
+    pub fn marks(&self, owner: Owner, how: u8) -> Option<&Marks> {
+        self.footprint.as_ref()?.marks(owner, how)
     }
 
     pub fn window(&self, resource: Resource) -> Window<'_> {

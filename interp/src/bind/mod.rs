@@ -4,6 +4,7 @@
 
 pub mod cancellation;
 pub mod cells;
+pub mod footprint;
 pub mod grid;
 pub mod launch;
 pub mod ledger;

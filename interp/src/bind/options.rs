@@ -1,11 +1,13 @@
 //! How a job is run.
 
+use serde::{Deserialize, Serialize};
+
 use super::cancellation::Cancellation;
 use crate::code::finding_kind::{Checks, FindingKind};
 use crate::lower::context::Pass;
 
 /// A crop of the launch IDs in x and y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     pub origin: [u32; 2],
     pub size: [u32; 2],

@@ -33,8 +33,10 @@ impl Prepared {
     /// Lowers the shaders that some dispatch uses.
     pub fn new(job: Arc<Job>, options: Options, purpose: Purpose) -> Result<Self> {
         let (mut programs, mut lowering) = lower_used(&job, &options, purpose, None)?;
-        // The layout of its callers decides which lanes a callee runs with.
-        if programs.iter().flatten().any(|program| program.is_callee() && program.depends_on_company()) {
+        // The layout of its callers decides which lanes a callee runs with. And lanes that leave a loop in different
+        // rounds must not seem to disagree on an index.
+        let minds_layout = |it: &Program| it.is_callee() && it.depends_on_company() || it.signature.compares_indices;
+        if programs.iter().flatten().any(minds_layout) {
             (programs, lowering) = lower_used(&job, &options, purpose, Some(Pass::DeferExits))?;
         }
         let level = if options.simd { Level::new() } else { Level::baseline() };
@@ -50,6 +52,10 @@ impl Prepared {
 
     pub fn program(&self, shader: Handle<Shader>) -> &Program {
         self.programs[shader.index()].as_ref().expect("the shaders of every dispatched pipeline are lowered")
+    }
+
+    pub fn is_lowered(&self, shader: Handle<Shader>) -> bool {
+        self.programs[shader.index()].is_some()
     }
 
     pub fn program_count(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use spvray_job::{BufferRange, Group, GroupHandle, Job, Table};
 
 use super::cells::Window;
@@ -12,7 +13,7 @@ use super::memory::Memory;
 const MAX_RECORDS: usize = 1 << 25;
 
 /// A region of the shader binding table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TableKind {
     RayGeneration,
     Miss,

@@ -2,7 +2,6 @@
 
 use spirv::{Dim, ExecutionModel};
 use spvray_accel::Ray;
-use spvray_job::build::Flaw;
 use spvray_job::{Dimension, Format, Handle, Shader, Structure};
 use spvray_module::Scalar;
 
@@ -10,9 +9,7 @@ use crate::bind::cells::{Owner, Span};
 use crate::bind::launch::Skipped;
 use crate::bind::table::{TableKind, Terms};
 use crate::code::declared::Declared;
-use crate::code::finding_kind::FindingKind;
-use crate::code::ir::{Access, Consumer, QueryOp, Rule, Space};
-use crate::code::origin;
+use crate::code::ir::{Access, Consumer, QueryOp, RayUse, Rule};
 use crate::code::site::At;
 
 /// What one invocation did wrong, or the host did for one dispatch.
@@ -25,6 +22,7 @@ pub enum Fault<'a> {
     Table(TableFault<'a>),
     Interface(InterfaceFault<'a>),
     Launch(LaunchFault<'a>),
+    Oddity(Oddity),
 }
 
 pub enum ValueFault<'a> {
@@ -32,6 +30,10 @@ pub enum ValueFault<'a> {
     Reaches { origin: u32, consumer: Consumer },
     /// `shown` has the bits that the rule shows.
     Breaks { rule: &'a Rule, shown: u64 },
+    /// The ballots of a partitioned operation are no partition. This is one of them.
+    NoPartition { ballot: u64 },
+    /// So many invocations of a workgroup wait at a barrier.
+    DivergentBarrier { waiting: u32, all: u32 },
 }
 
 pub enum LimitFault {
@@ -41,22 +43,69 @@ pub enum LimitFault {
 }
 
 pub enum MemoryFault<'a> {
-    DescriptorIndex { slot: usize, element: usize, count: usize },
-    Unwritten { slot: usize, element: usize, count: usize },
-    NonUniformIndex { slot: usize, element: usize },
-    OutOfRange { access: &'a Access, write: bool, offset: u32, reach: Span },
-    UnsetPushConstant { access: &'a Access, offset: u32, size: u32 },
-    UnknownAddress { address: u64, bytes: u32, write: bool, near: Option<NearestBuffer> },
-    MisalignedAddress { address: u64, alignment: u32, write: bool },
-    UnknownScene { address: u64 },
-    UnbuiltScene { structure: Handle<Structure>, query: bool },
-    Race { owner: Owner, byte: usize, own: Racer, other: Racer },
+    DescriptorIndex {
+        slot: usize,
+        element: usize,
+        count: usize,
+    },
+    Unwritten {
+        slot: usize,
+        element: usize,
+        count: usize,
+    },
+    NonUniformIndex {
+        slot: usize,
+        element: usize,
+    },
+    NonUniformPushIndex,
+    OutOfRange {
+        access: &'a Access,
+        write: bool,
+        offset: u32,
+        reach: Span,
+    },
+    UnsetPushConstant {
+        access: &'a Access,
+        offset: u32,
+        size: u32,
+    },
+    UnknownAddress {
+        address: u64,
+        bytes: u32,
+        write: bool,
+        near: Option<NearestBuffer>,
+    },
+    /// The address is in a buffer, but not in the one that its pointer came from.
+    StrayAddress {
+        bytes: u32,
+        write: bool,
+        from: NearestBuffer,
+        landed: Span,
+    },
+    MisalignedAddress {
+        address: u64,
+        alignment: u32,
+        write: bool,
+    },
+    UnknownScene {
+        address: u64,
+    },
+    UnbuiltScene {
+        structure: Handle<Structure>,
+        query: bool,
+    },
+    Race {
+        owner: Owner,
+        byte: usize,
+        own: Racer,
+        other: Racer,
+    },
 }
 
-/// The last buffer that starts before an address, and the address's offset from it.
+/// The buffer that a pointer came from, or else the last that starts before its address; and the address's offset from it.
 pub struct NearestBuffer {
     pub reach: Span,
-    pub offset: u64,
+    pub offset: i64,
 }
 
 /// One of the two accesses of a race.
@@ -93,6 +142,34 @@ pub enum ImageFault<'a> {
     },
     /// One of an instruction and its sampler compares depths.
     DepthComparison,
+    Sampler {
+        owner: Owner,
+        format: Format,
+        flaw: SamplerFlaw,
+    },
+    AtomicFormat {
+        owner: Owner,
+        format: Format,
+    },
+}
+
+/// Why a sampler may not be used as it is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SamplerFlaw {
+    FiltersIntegers,
+    /// With one level, there is nothing to blend.
+    BlendsLevelsOfIntegers {
+        has_several: bool,
+    },
+    /// Devices commonly take a colour format that is like a depth format.
+    ComparesColours {
+        is_like_depth: bool,
+    },
+    /// These four are of samplers with unnormalized coordinates.
+    AddressMode,
+    ViewType,
+    Offset,
+    Levels,
 }
 
 /// How an image differs from what a shader declares.
@@ -104,27 +181,44 @@ pub enum Mismatch {
 }
 
 pub enum RayFault {
-    /// `nan` is where a NaN among the ray's operands was made.
+    /// `nan` is where a NaN among the ray's operands comes from, and its origin.
     Numbers {
         ray: Ray,
         flaw: RayFlaw,
-        query: bool,
-        nan: Option<At>,
+        usage: RayUse,
+        nan: Option<(At, u32)>,
     },
     /// `flags` are the ray's that are in the set.
     ExclusiveFlags {
         set: ExclusiveFlags,
         flags: u32,
-        query: bool,
+        usage: RayUse,
     },
     /// The ray's `flag` skips one kind of primitive, and its pipeline the other.
     SkipsAll {
         flag: u32,
+        usage: RayUse,
+    },
+    /// The ray forces micromaps to two states, and its module lacks the capability.
+    UndeclaredMicromapFlag,
+    /// The ray is timed, or else its scene is built for motion, and the pipeline does not allow that.
+    MotionNotAllowed(RayUse),
+    MicromapsNotAllowed,
+    /// A timed ray enters a scene that is not built for motion.
+    StillScene(RayUse),
+    GeneratedInMotion,
+    NoSuchPrimitive {
+        instance: u32,
+        geometry: u32,
+        primitive: u32,
     },
     HitKind(u32),
     /// A hit kind that only triangles should have.
     TriangleHitKind(u32),
     PositionsOfBox,
+    NoDataAccess {
+        query: bool,
+    },
     GeneratedT {
         t: f32,
         interval: [f32; 2],
@@ -142,6 +236,7 @@ pub enum RayFlaw {
     NanInterval,
     NegativeInterval,
     InvertedInterval,
+    Time,
 }
 
 /// A set of ray flags of which at most one may be given.
@@ -205,6 +300,12 @@ pub enum LaunchFault<'a> {
         kind: TableKind,
         flaw: RegionFlaw,
     },
+    /// A pipeline promises a shader of this stage in every hit group.
+    LacksShader {
+        group: &'a str,
+        stage: ExecutionModel,
+    },
+    SkipsAll,
     /// The range of a descriptor ends at `end`, once it is moved.
     DynamicOffset {
         set: u32,
@@ -263,9 +364,30 @@ pub enum Unsuited {
 /// Two shaders disagree on a type. `loose` says that the scalars agree, or that the difference cannot matter.
 pub enum InterfaceFault<'a> {
     /// A payload or callable data. `declaration` is the callee's, or its entry point if it has `received` nothing.
-    Data { sent: &'a Declared, received: Option<&'a Declared>, declaration: At, callable: bool, loose: bool },
+    Data { sent: &'a Declared, received: Option<&'a Declared>, declaration: At, record: RecordName<'a>, loose: bool },
     /// `written` has the intersection shader and its attributes, and is `None` for a triangle.
     Attributes { read: &'a Declared, declaration: At, written: Option<(Handle<Shader>, &'a Declared)>, loose: bool },
+}
+
+/// What is legal, and hardly ever meant.
+pub enum Oddity {
+    UnusedAnyHit(Handle<Shader>),
+    UnfilledImage(Owner),
+    OverlappingVertices {
+        mesh: Handle<Structure>,
+        geometry: usize,
+        stride: u32,
+        format: Format,
+    },
+    /// Both are in object space.
+    HitOutsideBox {
+        point: [f32; 3],
+        corners: [[f32; 3]; 2],
+    },
+    StaleMesh(Handle<Structure>),
+    EveryRayMisses {
+        count: u64,
+    },
 }
 
 macro_rules! families {
@@ -280,94 +402,5 @@ macro_rules! families {
 
 families! {
     Value(ValueFault<'a>), Limit(LimitFault), Memory(MemoryFault<'a>), Image(ImageFault<'a>), Ray(RayFault),
-    Table(TableFault<'a>), Interface(InterfaceFault<'a>), Launch(LaunchFault<'a>)
-}
-
-impl Fault<'_> {
-    pub fn kind(&self) -> FindingKind {
-        use FindingKind::*;
-        match self {
-            &Self::Value(ValueFault::Reaches { origin, .. }) if origin::is_nan(origin) => NanOutput,
-            Self::Value(ValueFault::Reaches { .. }) => UndefinedValue,
-            Self::Value(ValueFault::Breaks { rule, .. }) => match rule {
-                Rule::DivisionByZero(_) => DivisionByZero,
-                Rule::DivisionOverflow => DivisionOverflow,
-                Rule::Index { descriptor: true, .. } => DescriptorIndex,
-                Rule::Index { descriptor: false, .. } => ArrayIndex,
-                Rule::Unreachable => Unreachable,
-                Rule::MissingLocation(_) => MissingLocation,
-                Rule::RecordWrite | Rule::AttributeWrite => ReadOnlyWrite,
-            },
-            Self::Limit(LimitFault::StepBudget) => StepBudget,
-            Self::Limit(LimitFault::Nesting { .. }) => CallDepth,
-            Self::Limit(LimitFault::Recursion { .. }) => RecursionDepth,
-            Self::Memory(fault) => match fault {
-                MemoryFault::DescriptorIndex { .. } => DescriptorIndex,
-                MemoryFault::UnsetPushConstant { .. } => UnsetPushConstant,
-                MemoryFault::Unwritten { .. } => UnwrittenDescriptor,
-                MemoryFault::UnbuiltScene { .. } => UnbuiltStructure,
-                MemoryFault::NonUniformIndex { .. } => NonUniformIndex,
-                MemoryFault::OutOfRange { access, .. } if access.space == Space::ShaderRecord => ShortRecord,
-                MemoryFault::OutOfRange { .. } => BufferRange,
-                MemoryFault::UnknownAddress { .. }
-                | MemoryFault::MisalignedAddress { .. }
-                | MemoryFault::UnknownScene { .. } => DeviceAddress,
-                MemoryFault::Race { .. } => DataRace,
-            },
-            Self::Image(fault) => match fault {
-                ImageFault::Mismatch { mismatch: Mismatch::Format { .. }, .. } => LooseFormat,
-                ImageFault::Mismatch { .. } | ImageFault::FewComponents { .. } | ImageFault::DepthComparison => {
-                    ImageMismatch
-                }
-                ImageFault::Outside { .. } => ImageRange,
-            },
-            Self::Ray(fault) => match fault {
-                RayFault::Numbers { .. } => RayArgument,
-                RayFault::ExclusiveFlags { .. } | RayFault::SkipsAll { .. } => RayFlags,
-                RayFault::HitKind(_) => HitKind,
-                RayFault::TriangleHitKind(_) => LooseHitKind,
-                RayFault::PositionsOfBox => VertexPositions,
-                RayFault::GeneratedT { .. } => GeneratedT,
-                RayFault::Query { .. } => QueryState,
-            },
-            Self::Table(fault) => match fault {
-                TableFault::Missing { .. } => TableIndex,
-                TableFault::Unsuited { .. } => WrongGroup,
-                TableFault::Misread { .. } | TableFault::Stride { .. } => MisalignedRecord,
-                TableFault::Short { .. } => ShortRecord,
-            },
-            Self::Launch(fault) => match fault {
-                LaunchFault::Skipped { why: Skipped::FirstRecord(_), .. } => WrongGroup,
-                LaunchFault::Skipped { .. } => IndirectLaunch,
-                LaunchFault::Region { flaw: RegionFlaw::MisalignedStart { .. }, .. } => MisalignedRecord,
-                LaunchFault::Region { .. } => TableRange,
-                LaunchFault::DynamicOffset { .. } => BufferRange,
-            },
-            Self::Interface(fault) => match fault {
-                InterfaceFault::Data { loose: true, .. } => LoosePayload,
-                InterfaceFault::Data { callable: true, .. } => CallableDataMismatch,
-                InterfaceFault::Data { .. } => PayloadMismatch,
-                InterfaceFault::Attributes { loose: true, .. } => LooseAttribute,
-                InterfaceFault::Attributes { .. } => AttributeMismatch,
-            },
-        }
-    }
-}
-
-/// The kind of finding that a fault of a build is.
-pub fn kind_of(flaw: &Flaw) -> FindingKind {
-    use FindingKind::*;
-    match flaw {
-        Flaw::Misaligned { .. } => MisalignedBuild,
-        Flaw::InNoBuffer { .. } | Flaw::PastTheEnd { .. } => BuildRange,
-        Flaw::DanglingInstance { .. } | Flaw::InstanceOfDestroyed { .. } => InstanceReference,
-        Flaw::InstanceOfUnbuilt { .. } | Flaw::UpdateOfUnbuilt(_) | Flaw::CopyOfUnbuilt(_) => UnbuiltStructure,
-        Flaw::UpdateNotAllowed(_) | Flaw::CompactionNotAllowed(_) => BuildFlags,
-        Flaw::Changed(_) => IllegalUpdate,
-        Flaw::VertexIndex { .. } => VertexIndex,
-        Flaw::NanInTriangle { .. } | Flaw::NanInBox { .. } => StrayNan,
-        Flaw::InvertedBox { .. } => InvertedBox,
-        Flaw::SingularTransform { .. } => SingularTransform,
-        Flaw::ForcedBothWays { .. } => InstanceFlags,
-    }
+    Table(TableFault<'a>), Interface(InterfaceFault<'a>), Launch(LaunchFault<'a>), Oddity(Oddity)
 }

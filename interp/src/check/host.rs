@@ -1,11 +1,12 @@
 //! Faults in what the host gives one dispatch, which can be seen before it runs.
 
-use spirv::Dim;
-use spvray_job::{Descriptor, Dimension, Format, Handle, Job, Resource, Shader, Table};
-use spvray_module::{ImageType, Scalar, Type};
+use spirv::ExecutionModel;
+use spvray_job::pipeline_flags::{NO_NULL_ANY_HIT_SHADERS, NO_NULL_CLOSEST_HIT_SHADERS, SKIP_AABBS, SKIP_TRIANGLES};
+use spvray_job::{Descriptor, GroupShaders, Handle, Resource, Shader, Table};
+use spvray_module::Type;
 
-use super::fault::{Fault, ImageFault, LaunchFault, Mismatch, RegionFlaw, TableFault};
-use super::{Key, Sighting};
+use super::fault::{Fault, ImageFault, LaunchFault, RegionFlaw, TableFault};
+use super::{Key, Sighting, image};
 use crate::bind::cells::Owner;
 use crate::bind::launch::{Launch, Skipped};
 use crate::bind::table::{RecordHandle, Records, TableKind};
@@ -20,9 +21,13 @@ pub fn faults(launch: &Launch) -> Vec<(Sighting, usize)> {
         let key = Key::Launch(launch.dispatch.pipeline, Some(kind));
         faults.extend(flaw.map(|flaw| (sight(launch, LaunchFault::Region { kind, flaw }.into(), key), 1)));
     }
-    for records in launch.tables.iter().flatten() {
-        faults.extend(misaligned(launch, records).or_else(|| short_records(launch, records)));
+    for (kind, records) in TableKind::ALL.into_iter().filter_map(|kind| Some((kind, launch.records(kind)?))) {
+        // The ray-generation table has one record, so no rule aligns its stride.
+        let misaligned = misaligned(launch, records).filter(|_| kind != TableKind::RayGeneration);
+        faults.extend(misaligned.or_else(|| short_records(launch, records)));
     }
+    let key = Key::Launch(launch.dispatch.pipeline, None);
+    faults.extend(pipeline_fault(launch).map(|fault| (sight(launch, fault.into(), key), 1)));
     faults.extend(skipped(launch).map(|sighting| (sighting, 1)));
     dynamic_offsets(launch, &mut faults);
     for shader in launch.pipeline.shaders() {
@@ -43,6 +48,21 @@ pub fn skipped(launch: &Launch) -> Option<Sighting> {
 
 fn sight(launch: &Launch, fault: Fault, key: Key) -> Sighting {
     Sighting::of_host(launch.prepared, &fault, launch.entry, key)
+}
+
+fn pipeline_fault<'a>(launch: &Launch<'a>) -> Option<LaunchFault<'a>> {
+    let has = |flags: u32| launch.pipeline_flags & flags == flags;
+    let lack = launch.groups.iter().find_map(|group| {
+        let stage = match group.shaders {
+            GroupShaders::Hit { any_hit: None, .. } if has(NO_NULL_ANY_HIT_SHADERS) => ExecutionModel::AnyHitKHR,
+            GroupShaders::Hit { closest_hit: None, .. } if has(NO_NULL_CLOSEST_HIT_SHADERS) => {
+                ExecutionModel::ClosestHitKHR
+            }
+            _ => return None,
+        };
+        Some(LaunchFault::LacksShader { group: &group.name, stage })
+    });
+    lack.or(has(SKIP_TRIANGLES | SKIP_AABBS).then_some(LaunchFault::SkipsAll))
 }
 
 fn region_flaw(launch: &Launch, kind: TableKind, &Table { ref start, stride, size }: &Table) -> Option<RegionFlaw> {
@@ -131,37 +151,12 @@ fn images(launch: &Launch, shader: Handle<Shader>, faults: &mut Vec<(Sighting, u
             let Some(resource) = descriptor.resource() else { continue };
             // Arrays of several types may alias one binding, each for its own elements.
             let aliased = variable.slot.is_some_and(|slot| slot.count != spvray_module::DescriptorCount::One);
-            if let Some(mismatch) = image_mismatch(job, ty, descriptor).filter(|_| !aliased) {
+            if let Some(mismatch) = image::mismatch(job, ty, descriptor).filter(|_| !aliased) {
                 let declaration = Some((&*variable.name, At { shader, instruction: variable.instruction }));
                 let owner = Owner::Resource(resource);
                 let fault = ImageFault::Mismatch { owner, mismatch, declaration };
                 faults.push((Sighting::of_host(launch.prepared, &fault.into(), shader, Key::Memory(owner)), 1));
             }
         }
-    }
-}
-
-/// How an image or a texel buffer differs from a shader's type for it.
-pub fn image_mismatch(job: &Job, ty: &ImageType, descriptor: &Descriptor) -> Option<Mismatch> {
-    let (format, shape) = match *descriptor {
-        Descriptor::Image { view, .. } => (view.format, Some((job.images[view.image].dimension, view.layers))),
-        Descriptor::TexelBuffer(_, format) => (format, None),
-        _ => return None,
-    };
-    let is_float = |scalar| matches!(scalar, Scalar::Float(_));
-    let fits = |(dimension, layers): (Dimension, u32)| match (ty.dim, dimension) {
-        (Dim::Dim1D, Dimension::One)
-        | (Dim::Dim2D, Dimension::Two | Dimension::Cube)
-        | (Dim::Dim3D, Dimension::Three) => true,
-        (Dim::DimCube, Dimension::Two | Dimension::Cube) => layers >= 6,
-        _ => false,
-    };
-    if let Some((actual, _)) = shape.filter(|&shape| !fits(shape)) {
-        Some(Mismatch::Dimension { actual, declared: ty.dim })
-    } else if is_float(ty.component) != is_float(format.component()) {
-        Some(Mismatch::Component { actual: format, declared: ty.component })
-    } else {
-        let declared = Format::from_spirv(ty.format).filter(|&declared| ty.storage && declared != format)?;
-        Some(Mismatch::Format { actual: format, declared })
     }
 }

@@ -6,6 +6,9 @@
 pub mod fault;
 mod finding;
 pub mod host;
+pub mod image;
+mod kinds;
+pub mod oddity;
 pub mod race;
 pub mod ray;
 mod sighting;

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Finding, Key, Remark, Sighting, wording};
 use crate::bind::prepared::Prepared;
 use crate::code::finding_kind::FindingKind;
@@ -10,13 +12,13 @@ use crate::lower::support::stage_name;
 
 const MAX_LAUNCH_IDS: usize = 16;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
     entries: Vec<Entry>,
     positions: HashMap<(FindingKind, Key), usize>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Entry {
     sighting: Sighting,
     dispatch: Option<usize>,
@@ -34,11 +36,28 @@ impl Tally {
         }
     }
 
+    pub fn add_oddities(&mut self, prepared: &Prepared, oddities: impl IntoIterator<Item = Sighting>) {
+        self.add_static(prepared, oddities.into_iter().map(|sighting| (sighting, 1)));
+    }
+
     /// Adds the invocations that met a fault, in order. The sighting describes the first.
     pub fn add(&mut self, sighting: Sighting, dispatch: usize, launch_ids: &[[u32; 3]]) {
+        self.add_counted(sighting, dispatch, launch_ids, launch_ids.len() as u64);
+    }
+
+    /// Adds what later waves of a dispatch met.
+    pub fn append(&mut self, later: Self, dispatch: usize) {
+        later.entries.into_iter().for_each(|it| self.add_counted(it.sighting, dispatch, &it.launch_ids, it.count));
+    }
+
+    pub fn has(&self, kind: FindingKind) -> bool {
+        self.entries.iter().any(|entry| entry.sighting.kind == kind)
+    }
+
+    fn add_counted(&mut self, sighting: Sighting, dispatch: usize, launch_ids: &[[u32; 3]], count: u64) {
         let entry = self.entry(&sighting, Some(dispatch));
         if entry.dispatch.is_some() {
-            entry.count += launch_ids.len() as u64;
+            entry.count += count;
         }
         if entry.dispatch == Some(dispatch) {
             entry.launch_ids.extend(launch_ids);
@@ -60,12 +79,25 @@ impl Tally {
     }
 
     pub fn findings(&self, prepared: &Prepared) -> Vec<Finding> {
-        // A loosely declared attribute whose missing part was used is one fault, and the graver finding tells it.
-        let covered = |sighting: &Sighting| {
-            sighting.kind == FindingKind::LooseAttribute
-                && self.positions.contains_key(&(FindingKind::UndefinedValue, sighting.key))
+        let makes_nans = || self.positions.keys().any(|&(kind, key)| kind == FindingKind::NanOutput && key != Key::Job);
+        let covered = |sighting: &Sighting| match (sighting.kind, sighting.key) {
+            // A loosely declared attribute whose missing part was used is one fault, and the graver finding tells it.
+            (FindingKind::LooseAttribute, key) => self.positions.contains_key(&(FindingKind::UndefinedValue, key)),
+            // The NaN that is read is likely the one that was stored.
+            (FindingKind::NanOutput, Key::Job) => makes_nans(),
+            (kind, _) => kind.is_warning(),
         };
         self.entries.iter().filter(|entry| !covered(&entry.sighting)).map(|entry| entry.finding(prepared)).collect()
+    }
+
+    /// Each starts with its line, if it has one, and ends with its kind.
+    pub fn warnings(&self, prepared: &Prepared) -> Vec<String> {
+        let all = self.entries.iter().filter(|entry| entry.sighting.kind.is_warning());
+        let told = all.map(|entry| entry.finding(prepared)).map(|Finding { kind, message, at, .. }| {
+            let line = at.and_then(|at| at.source).map(|line| format!("{}:{}: ", line.file, line.number));
+            format!("{}{message} [{kind}]", line.unwrap_or_default())
+        });
+        told.collect()
     }
 }
 

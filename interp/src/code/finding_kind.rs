@@ -4,8 +4,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 /// How much is looked for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Checks {
     Off,
     /// Undefined behaviour that can change a result.
@@ -17,7 +19,7 @@ pub enum Checks {
 
 macro_rules! kinds {
     ($($level:ident $kind:ident $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum FindingKind {
             $(#[doc = concat!("`", $name, "`")] $kind),*
@@ -77,7 +79,7 @@ kinds! {
     On MisalignedRecord "misaligned-record",
     On ShortRecord "short-record",
     All DataRace "data-race",
-    All NonUniformIndex "non-uniform-index",
+    On NonUniformIndex "non-uniform-index",
     All NanOutput "nan-output",
     All LoosePayload "loose-payload",
     All LooseAttribute "loose-attribute",
@@ -93,6 +95,28 @@ kinds! {
     On TableRange "table-range",
     On UnwrittenDescriptor "unwritten-descriptor",
     On UnsetPushConstant "unset-push-constant",
+    On PipelineFlags "pipeline-flags",
+    On Micromap "micromap",
+    On HitObject "hit-object",
+    On SubgroupOperand "subgroup-operand",
+    On DivergentBarrier "divergent-barrier",
+    On Sampler "sampler",
+    All LooseSampler "loose-sampler",
+    All LooseIndex "loose-index",
+    On UnusedAnyHit "unused-any-hit",
+    On UnfilledImage "unfilled-image",
+    On OverlappingVertices "overlapping-vertices",
+    On HitOutsideBox "hit-outside-box",
+    On StaleMesh "stale-mesh",
+    On EveryRayMisses "every-ray-misses",
+}
+
+impl FindingKind {
+    /// Whether it is legal, and only hardly ever meant. Such a kind is told among a run's warnings, and fails nothing.
+    pub fn is_warning(self) -> bool {
+        use FindingKind::*;
+        matches!(self, UnusedAnyHit | UnfilledImage | OverlappingVertices | HitOutsideBox | StaleMesh | EveryRayMisses)
+    }
 }
 
 impl fmt::Display for FindingKind {

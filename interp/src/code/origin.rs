@@ -1,8 +1,8 @@
 //! Where undefined values and NaNs come from.
 //!
 //! In a checked program every word has a second word, its origin, which is 0 if all is well. A result's origin is the
-//! greatest of its operands'. From least to greatest come the origins of NaNs, those of undefined values, and
-//! [`STAND_IN`], so the graver news wins and the consequences of a reported fault stay quiet.
+//! greatest of its operands'. From least to greatest come the origins of NaNs that were read, of NaNs that were made, of
+//! undefined values, and [`STAND_IN`], so the graver news wins and the consequences of a reported fault stay quiet.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use spvray_module::Shape;
 
 use super::site::At;
 
+pub const FIRST_MADE_NAN: u32 = 1 << 29;
 const FIRST_UNDEFINED: u32 = 1 << 30;
 /// The origin of a value that stands in for the result of an operation that was reported.
 pub const STAND_IN: u32 = u32::MAX;
@@ -26,6 +27,10 @@ pub fn is_nan(origin: u32) -> bool {
     origin != 0 && is_defined(origin)
 }
 
+pub fn is_loaded_nan(origin: u32) -> bool {
+    (1..FIRST_MADE_NAN).contains(&origin)
+}
+
 pub enum Cause {
     /// A variable's name and shape, and the word of it, where that is known.
     Unwritten {
@@ -36,6 +41,7 @@ pub enum Cause {
     /// A case in which SPIR-V leaves a result undefined.
     Poison(&'static str),
     Nan,
+    LoadedNan,
 }
 
 /// Why a variable has no value.
@@ -51,13 +57,17 @@ pub struct Origins(Vec<(At, Cause)>);
 
 impl Origins {
     pub fn add(&mut self, shader: Handle<Shader>, instruction: u32, cause: Cause) -> u32 {
-        let class = if matches!(cause, Cause::Nan) { 0 } else { FIRST_UNDEFINED };
+        let class = match cause {
+            Cause::LoadedNan => 0,
+            Cause::Nan => FIRST_MADE_NAN,
+            Cause::Unwritten { .. } | Cause::Poison(_) => FIRST_UNDEFINED,
+        };
         self.0.push((At { shader, instruction }, cause));
         class + self.0.len() as u32
     }
 
     pub fn get(&self, origin: u32) -> &(At, Cause) {
-        &self.0[(origin % FIRST_UNDEFINED) as usize - 1]
+        &self.0[(origin % FIRST_MADE_NAN) as usize - 1]
     }
 
     pub fn place(&self, origin: u32) -> At {

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use serde::{Deserialize, Serialize};
 use spvray_module::{Number, Scalar};
 
 /// What one call printed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Printed {
     pub dispatch: usize,
     pub launch_id: [u32; 3],

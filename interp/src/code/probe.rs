@@ -16,6 +16,8 @@ pub enum Probe {
 
     /// A function starts.
     Enter(Arc<str>),
+    /// What follows stands in these calls, which the compiler has inlined into the function.
+    Inlined(Vec<(Mark, Arc<str>)>),
     /// A line starts or goes on.
     Line(Mark),
     /// The result, if there is a shape. A call, trace or report has returned.

@@ -48,6 +48,8 @@ pub struct Signature {
     pub workgroup_origins: Vec<u32>,
     /// Whether an invocation can tell who runs beside it: by workgroup memory, barriers or subgroups.
     pub cooperates: bool,
+    /// Whether its waves must stay as they are, for the check of an index into descriptors that lacks `NonUniform`.
+    pub compares_indices: bool,
 }
 
 pub struct Block {

@@ -35,6 +35,7 @@ pub fn write_property<'s>(
         Property::RayTMin => each!(|ray, _, _| [ray.t_min.to_bits()]),
         Property::RayFlags => each!(|ray, _, _| [ray.flags]),
         Property::CullMask => each!(|ray, _, _| [ray.cull_mask & 0xFF]),
+        Property::Time => each!(|ray, _, _| [ray.time.to_bits()]),
         Property::WorldRayOrigin => each!(|ray, _, _| ray.origin.map(f32::to_bits)),
         Property::WorldRayDirection => each!(|ray, _, _| ray.direction.map(f32::to_bits)),
         Property::Type => each!(|_, hit, _| [u32::from(!hit.triangle)]),
@@ -58,13 +59,14 @@ pub fn write_property<'s>(
             |ray, hit, scene| scene.map_or([0; 3], |scene| scene.object_ray(hit.instance, ray).1.map(f32::to_bits))
         ),
         Property::ObjectToWorld => {
-            each!(|_, hit, scene| scene.map_or([0; 12], |scene| columns(&scene.instance(hit.instance).transform)))
+            each!(|ray, hit, scene| scene
+                .map_or([0; 12], |scene| columns(&scene.instance(hit.instance).transform_for(ray))))
         }
         Property::WorldToObject => {
-            each!(|_, hit, scene| scene.map_or([0; 12], |scene| columns(scene.world_to_object(hit.instance))))
+            each!(|ray, hit, scene| scene.map_or([0; 12], |scene| columns(&scene.world_to_object(hit.instance, ray))))
         }
-        Property::TriangleVertexPositions => each!(|_, hit, scene| {
-            let vertices = scene.and_then(|scene| scene.vertices(hit)).unwrap_or_default();
+        Property::TriangleVertexPositions => each!(|ray, hit, scene| {
+            let vertices = scene.and_then(|scene| scene.vertices(hit, ray)).unwrap_or_default();
             std::array::from_fn::<_, 9, _>(|index| vertices[index / 3][index % 3].to_bits())
         }),
     }
@@ -110,6 +112,9 @@ impl<'a> Wave<'a> {
             // Built-ins are not watched, so this must not mute.
             let boxes = mask.such_that(|lane| !rays.hits[lane].triangle);
             self.remark(frame.spot(action.site), boxes, |_| RayFault::PositionsOfBox);
+            let scenes = &self.launch.memory.scenes;
+            let hidden = (mask - boxes).such_that(|lane| scenes.hides_vertices(rays.scenes[lane], &rays.hits[lane]));
+            self.remark(frame.spot(action.site), hidden, |_| RayFault::NoDataAccess { query: false });
         }
     }
 

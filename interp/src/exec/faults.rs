@@ -73,6 +73,17 @@ impl Wave<'_> {
         muted
     }
 
+    /// The same for the first `count` operands that an effect carries, once it knows that it needs them.
+    pub(super) fn consume_carried(&mut self, frame: &Frame, action: &Action, count: usize, mask: Mask) {
+        let carried = || action.arg_origins().iter().take(count).map(|&reg| &frame[reg]);
+        let marked = mask & carried().fold(Mask::NONE, |all, origins| all | origins.lanes_nonzero(self.level));
+        if !marked.is_empty() {
+            let gravest =
+                Register(std::array::from_fn(|lane| carried().map(|origins| origins[lane]).fold(0, u32::max)));
+            self.consume(&gravest, frame.spot(action.site), action, marked);
+        }
+    }
+
     #[cold]
     fn consume(&mut self, origins: &Register, spot: Spot, action: &Action, marked: Mask) {
         for (origin, lanes) in origins.groups(self.level, marked) {

@@ -18,8 +18,8 @@ pub struct Frame<'a> {
     pub queries: Vec<Box<Queries<'a>>>,
     /// Blocks and the lanes that wait there, the earliest block last.
     waiting: Vec<(u32, Mask)>,
-    /// The same for lanes at a barrier, in no order.
-    parked: Vec<(u32, Mask)>,
+    /// The same for lanes at a barrier, in no order, with its site.
+    pub parked: Vec<(u32, Mask, SiteId)>,
     /// What `ops::LIVE` holds.
     live: Mask,
     level: Level,
@@ -66,13 +66,13 @@ impl<'a> Frame<'a> {
         self.waiting.last().is_some_and(|&(next, _)| next <= block)
     }
 
-    pub fn park(&mut self, block: u32, lanes: Mask) {
-        self.parked.push((block, lanes));
+    pub fn park(&mut self, block: u32, lanes: Mask, site: SiteId) {
+        self.parked.push((block, lanes, site));
     }
 
     /// Lets the lanes at a barrier go on, and tells whether there were any.
     pub fn release(&mut self) -> bool {
-        while let Some((block, lanes)) = self.parked.pop() {
+        while let Some((block, lanes, _)) = self.parked.pop() {
             self.wait(block, lanes);
         }
         !self.waiting.is_empty()

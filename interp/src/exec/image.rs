@@ -7,9 +7,11 @@ use spvray_module::ImageType;
 use super::Wave;
 use super::frame::Frame;
 use super::window::BoundImage;
+use crate::bind::cells::Owner;
+use crate::bind::footprint::{READ, WRITTEN};
 use crate::bind::texture::{Batch, Lod, Lookup, Texels};
-use crate::check::fault::{ImageFault, Manner};
-use crate::check::host;
+use crate::check;
+use crate::check::fault::{ImageFault, Manner, Oddity};
 use crate::code::ir::{GatherOperands, ImageOp, SampleOperands, SizeOperands, TexelOperands};
 use crate::code::lanes::{Mask, Reg};
 use crate::code::program::Action;
@@ -21,7 +23,7 @@ impl<'a> Wave<'a> {
         // Every image operation starts with its image.
         let images = frame[action.args[0]];
         for (word, lanes) in images.groups(self.level, mask) {
-            let Some(bound) = &self.checked_image(word, ty, frame.spot(action.site), lanes, mask) else {
+            let Some(bound) = &self.checked_image(word, op, ty, frame.spot(action.site), lanes, mask) else {
                 frame.clear(&action.results, lanes);
                 continue;
             };
@@ -49,6 +51,7 @@ impl<'a> Wave<'a> {
     fn checked_image(
         &mut self,
         word: u32,
+        op: ImageOp,
         ty: &ImageType,
         spot: Spot,
         lanes: Mask,
@@ -56,16 +59,31 @@ impl<'a> Wave<'a> {
     ) -> Option<BoundImage<'a>> {
         self.check_descriptor(word, spot, lanes, running);
         let bound = self.bound_image(word, ty)?;
-        if self.checked
-            && let Some(mismatch) = host::image_mismatch(&self.launch.prepared.job, ty, bound.descriptor)
-        {
-            self.remark(spot, lanes, |_| ImageFault::Mismatch {
-                owner: bound.window.owner,
-                mismatch,
-                declaration: None,
-            });
+        if self.checked {
+            self.check_image(&bound, op, ty, spot, lanes);
         }
         Some(bound)
+    }
+
+    fn check_image(&mut self, bound: &BoundImage, op: ImageOp, ty: &ImageType, spot: Spot, lanes: Mask) {
+        let (launch, owner, format) = (self.launch, bound.window.owner, bound.format);
+        let has_texel = !matches!(op, ImageOp::Size | ImageOp::Levels | ImageOp::TexelOffset);
+        let mismatch = check::image::mismatch(&launch.prepared.job, ty, bound.descriptor);
+        if let Some(mismatch) = check::image::sign_mismatch(ty, format).filter(|_| has_texel).or(mismatch) {
+            self.remark(spot, lanes, |_| ImageFault::Mismatch { owner, mismatch, declaration: None });
+        } else if op == ImageOp::TexelOffset && (format.channels(), format.texel_size()) != (1, 4) {
+            self.remark(spot, lanes, |_| ImageFault::AtomicFormat { owner, format });
+        }
+        let Owner::Resource(image) = owner else { return };
+        if launch.memory.unfilled.contains(&image) && !self.watch.filled.contains(&image) {
+            match op {
+                ImageOp::Write => self.watch.filled.push(image),
+                ImageOp::Read if launch.writable.contains(&image) => {
+                    self.remark(spot, lanes, |_| Oddity::UnfilledImage(owner))
+                }
+                _ => {}
+            }
+        }
     }
 
     fn read_texels(&mut self, frame: &mut Frame, action: &Action, bound: &BoundImage, lanes: Mask, storage: bool) {
@@ -102,6 +120,7 @@ impl<'a> Wave<'a> {
                 format,
             });
         }
+        self.consume_carried(frame, action, format.channels(), lanes);
         let inside = || lanes.filter_map(|lane| Some((lane, bound.index(frame, at, lane)?)));
         let mut overlaid = self.overlaid(bound.window);
         for (lane, index) in inside() {
@@ -127,8 +146,14 @@ impl<'a> Wave<'a> {
     }
 
     fn log_texels(&mut self, frame: &Frame, action: &Action, bound: &BoundImage, lanes: Mask, write: bool) {
+        let at = TexelOperands::of(&action.args);
+        let how = if write { WRITTEN } else { READ };
+        if let Some(marks) = self.launch.memory.marks(bound.window.owner, how) {
+            for index in lanes.filter_map(|lane| bound.index(frame, at, lane)) {
+                marks.mark(bound.offset(index), bound.format.texel_size(), how);
+            }
+        }
         if self.logs(bound.window.owner) {
-            let at = TexelOperands::of(&action.args);
             // Texels are only ever accessed whole, so the first word can stand for one.
             let touches = lanes.filter_map(|lane| {
                 let (offset, size) = bound.words(bound.index(frame, at, lane)?).next()?;
@@ -148,7 +173,7 @@ impl<'a> Wave<'a> {
 
     fn sample(&mut self, frame: &mut Frame, action: &Action, given: Given, bound: &BoundImage, mask: Mask) {
         let (operands, view, mut pending) = (SampleOperands::of(&action.args), &*bound.view, mask);
-        while let Some((sampler, mut lanes)) = self.next_sampler(frame, action, given, mask, &mut pending) {
+        while let Some((sampler, mut lanes)) = self.next_sampler(frame, action, given, bound, mask, &mut pending) {
             if !self.is_replaying() && Batch::suits(view, sampler) {
                 lanes -= self.sample_batch(frame, action, given, bound, sampler, lanes);
             }
@@ -194,7 +219,7 @@ impl<'a> Wave<'a> {
         let (GatherOperands { component }, offsets) = GatherOperands::split(rest);
         let offsets: Option<[[Reg; 2]; 4]> = offsets.as_chunks().0.try_into().ok();
         let (given, mut pending) = (Given { gradients: false, compare, min_lod: false }, mask);
-        while let Some((sampler, lanes)) = self.next_sampler(frame, action, given, mask, &mut pending) {
+        while let Some((sampler, lanes)) = self.next_sampler(frame, action, given, bound, mask, &mut pending) {
             for lane in lanes {
                 let offsets = offsets.map(|all| all.map(|offset| frame.words(offset, lane).map(u32::cast_signed)));
                 let (lookup, component) = (given.lookup(frame, &operands, lane), frame[component][lane]);
@@ -213,6 +238,7 @@ impl<'a> Wave<'a> {
         frame: &mut Frame,
         action: &Action,
         given: Given,
+        bound: &BoundImage,
         running: Mask,
         pending: &mut Mask,
     ) -> Option<(&'a Sampler, Mask)> {
@@ -226,8 +252,21 @@ impl<'a> Wave<'a> {
                 continue;
             };
             let sampler = &launch.prepared.job.samplers[sampler];
+            if let Some(marks) = launch.memory.marks(bound.window.owner, READ) {
+                marks.mark_sampled();
+            }
             if given.compare != sampler.compare.is_some() {
                 self.fault(spot, lanes, |_| ImageFault::DepthComparison);
+            } else if self.checked {
+                let offsets = SampleOperands::of(&action.args).offset.map(|reg| frame[reg].lanes_nonzero(self.level));
+                let has_offset = offsets.into_iter().any(|nonzero| !(nonzero & lanes).is_empty());
+                if let Some(flaw) = check::image::sampler_flaw(sampler, &bound.view, has_offset) {
+                    self.remark(spot, lanes, |_| ImageFault::Sampler {
+                        owner: bound.window.owner,
+                        format: bound.format,
+                        flaw,
+                    });
+                }
             }
             return Some((sampler, lanes));
         }

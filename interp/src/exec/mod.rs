@@ -8,6 +8,8 @@ mod access;
 mod built_in;
 mod faults;
 mod frame;
+mod hit_objects;
+mod hit_words;
 mod image;
 mod interface;
 mod pool;
@@ -16,6 +18,7 @@ mod query_state;
 mod queue;
 mod ray_state;
 mod rays;
+mod reach;
 pub mod record;
 mod report;
 mod sightings;
@@ -23,6 +26,7 @@ mod subgroup;
 mod table;
 mod trace;
 mod transfer;
+mod traversal;
 pub mod vary;
 mod watch;
 mod window;
@@ -34,8 +38,8 @@ use spvray_job::{Handle, Shader};
 use self::frame::Frame;
 use self::pool::Pool;
 pub use self::report::{Report, Work};
-use self::trace::Traversal;
 use self::transfer::PassedData;
+use self::traversal::Traversal;
 use self::watch::Watch;
 pub use self::worker::Worker;
 use self::worker::Workgroup;
@@ -182,7 +186,7 @@ impl<'a> Wave<'a> {
                     frame.wait(case.map_or(*default, |case| cases[case].1), lanes);
                 }
             }
-            &End::Barrier(to) => frame.park(to, mask),
+            &End::Barrier(to) => frame.park(to, mask, block.site),
             End::Exit => {}
         }
         self.steps += cost;
@@ -272,7 +276,11 @@ impl<'a> Wave<'a> {
             Effect::Print(template) => self.print(frame, action, template, mask),
             Effect::Receive(channel) => self.receive(frame, action, *channel, mask, call),
             Effect::Send(channel) => self.send(frame, action, *channel, mask, call),
-            Effect::Trace { payload, nv } => return self.trace(frame, action, payload.as_deref(), *nv, mask, call),
+            Effect::Trace { payload, usage } => {
+                return self.trace(frame, action, payload.as_deref(), *usage, mask, call);
+            }
+            Effect::Execute(payload) => self.execute(frame, action, payload.as_deref(), mask, call)?,
+            Effect::HitObject(op) => self.ask_hit_object(frame, action, *op, mask),
             Effect::Call(data) => self.call(frame, action, data.as_deref(), mask, call)?,
             Effect::Report => return self.report_hit(frame, action, mask, call),
             Effect::Ignore => call.traversal.iter_mut().for_each(|traversal| traversal.ignored |= mask),
@@ -281,7 +289,8 @@ impl<'a> Wave<'a> {
             Effect::Query(op) => self.query(frame, action, *op, mask),
             Effect::Ballot => self.ballot(frame, action, mask),
             Effect::Shuffle => self.shuffle(frame, action, mask),
-            Effect::Reduce { op, scan } => self.reduce(frame, action, *op, *scan, mask),
+            Effect::Partition => self.partition(frame, action, mask),
+            &Effect::Reduce { op, scan, partitioned } => self.reduce(frame, action, op, scan, partitioned, mask),
             Effect::Check(rule) => self.check(frame, action, rule, mask),
             Effect::CheckAttributes => self.check_attributes(frame, action, mask, call),
             Effect::Decide => {}

@@ -1,13 +1,15 @@
 //! The operations on ray queries.
 
+use spvray_job::Descriptor;
+
 use super::Wave;
 use super::built_in::write_property;
 use super::frame::Frame;
+use super::hit_words;
 use super::query_state::Queries;
 use super::ray_state::Rays;
-use super::rays::RayUse;
 use crate::check::fault::RayFault;
-use crate::code::ir::{GenerateOperands, Property, QueryOp, QueryOperands, RayOperands};
+use crate::code::ir::{GenerateOperands, HitObjectOperands, Property, QueryOp, QueryOperands, RayOperands, RayUse};
 use crate::code::lanes::{Mask, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
@@ -54,7 +56,8 @@ impl<'a> Wave<'a> {
                     .into_iter()
                     .for_each(|state| *state -= lanes);
                 if op == QueryOp::Initialize {
-                    self.start_rays(rays, frame, spot, RayOperands::of(args), RayUse::Query, lanes);
+                    self.start_rays(rays, frame, spot, RayOperands::of(args), RayUse::QUERY, lanes);
+                    query.scenes.store_masked(self.level, &frame[RayOperands::of(args).scene], lanes);
                     query.initialised |= lanes;
                 }
             }
@@ -73,10 +76,25 @@ impl<'a> Wave<'a> {
                     t: t.float(lane),
                     interval: interval(rays, lane).into_inner().into(),
                 });
+                if self.checked {
+                    let (launch, scenes) = (self.launch, &self.launch.memory.scenes);
+                    let scene = |lane: usize| launch.descriptor(query.scenes[lane]).and_then(Descriptor::top_level);
+                    let moving = valid.such_that(|lane| scene(lane).is_some_and(|it| scenes.is_built_for_motion(it)));
+                    self.remark(spot, moving, |_| RayFault::GeneratedInMotion);
+                }
+                self.check_within_boxes(rays, t, spot, valid);
                 for lane in valid {
                     let mut hit = rays.hits[lane];
                     hit.t = t.float(lane);
                     rays.cursors[lane].commit(hit);
+                }
+            }
+            QueryOp::Record => {
+                let (head, barycentrics) = HitObjectOperands::split(&action.results);
+                for (lane, hit) in lanes.filter_map(|lane| Some((lane, rays.cursors[lane].committed()?))) {
+                    let words = hit_words::words(query.scenes[lane], rays.cursors[lane].ray(), Some(hit));
+                    hit_words::write(frame, head, lane, words);
+                    frame.put(barycentrics, lane, &hit.barycentrics.map(f32::to_bits));
                 }
             }
             QueryOp::Get { property: Property::Type, committed: true } => {
@@ -85,14 +103,18 @@ impl<'a> Wave<'a> {
                         query.committed(lane).map_or(0, |hit| if hit.triangle { 1 } else { 2 })
                 });
             }
-            QueryOp::Get { property, committed } => write_property(frame, &action.results, property, lanes, |lane| {
-                let cursor = &query.rays.cursors[lane];
-                (
-                    cursor.ray(),
-                    cursor.committed().filter(|_| committed).unwrap_or(&query.rays.hits[lane]),
-                    query.rays.scenes[lane],
-                )
-            }),
+            QueryOp::Get { property, committed } => {
+                let Rays { cursors, hits, scenes, .. } = &query.rays;
+                let hit = |lane: usize| cursors[lane].committed().filter(|_| committed).unwrap_or(&hits[lane]);
+                write_property(frame, &action.results, property, lanes, |lane| {
+                    (cursors[lane].ray(), hit(lane), scenes[lane])
+                });
+                if property == Property::TriangleVertexPositions {
+                    let hidden =
+                        lanes.such_that(|lane| self.launch.memory.scenes.hides_vertices(scenes[lane], hit(lane)));
+                    self.remark(spot, hidden, |_| RayFault::NoDataAccess { query: true });
+                }
+            }
         }
     }
 }

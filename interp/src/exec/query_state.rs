@@ -5,12 +5,14 @@ use spvray_accel::Hit;
 use super::ray_state::Rays;
 use crate::check::fault::QueryStatus;
 use crate::code::ir::{Property, QueryOp};
-use crate::code::lanes::Mask;
+use crate::code::lanes::{Mask, Register};
 
 /// One query variable, in every lane.
 #[derive(Default)]
 pub struct Queries<'a> {
     pub rays: Rays<'a>,
+    /// The descriptors of their scenes.
+    pub scenes: Register,
     pub initialised: Mask,
     /// The last Proceed returned true.
     pub at_candidate: Mask,
@@ -33,6 +35,7 @@ impl Queries<'_> {
         match op {
             QueryOp::Declare | QueryOp::Initialize => mask,
             QueryOp::Proceed | QueryOp::Terminate => started - self.done,
+            QueryOp::Record => started,
             QueryOp::Confirm => triangles(),
             QueryOp::Generate | QueryOp::Get { property: AabbOpaque, .. } => candidates - triangles(),
             QueryOp::Get { property: RayTMin | RayFlags | WorldRayOrigin | WorldRayDirection, .. }

@@ -1,5 +1,7 @@
 //! What a wave has to tell: findings, printed text, and the accesses to search for races.
 
+use serde::{Deserialize, Serialize};
+
 use super::Wave;
 use super::frame::Frame;
 use crate::bind::cells::Owner;
@@ -32,10 +34,12 @@ pub struct Report {
     pub reached: Reached,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Work {
     pub invocations: u64,
     pub rays: u64,
+    /// Whether any ray had a candidate or a hit.
+    pub met_geometry: bool,
     /// The steps in shaders' own code, and their sum over the lanes that were live.
     steps: u64,
     live_steps: u64,
@@ -45,6 +49,7 @@ impl Work {
     pub fn add(&mut self, other: Self) {
         self.invocations += other.invocations;
         self.rays += other.rays;
+        self.met_geometry |= other.met_geometry;
         self.steps += other.steps;
         self.live_steps += other.live_steps;
     }

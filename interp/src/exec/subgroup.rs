@@ -4,8 +4,10 @@ use spirv::ExecutionModel;
 
 use super::Wave;
 use super::frame::Frame;
+use crate::check::fault::ValueFault;
+use crate::code::finding_kind::Checks;
 use crate::code::ir::{Scan, ShuffleOperands};
-use crate::code::lanes::Mask;
+use crate::code::lanes::{Mask, Reg};
 use crate::code::ops::Op;
 use crate::code::program::Action;
 
@@ -14,14 +16,24 @@ impl Wave<'_> {
         self.launch.prepared.job.subgroup_size as usize
     }
 
-    /// The lanes that a device may put in one subgroup with `lane`. Only compute shaders have a say in that.
-    pub(super) fn possible_subgroup(&self, lane: usize) -> Mask {
-        let signature = &self.launch.prepared.program(self.launch.entry).signature;
-        let workgroup = |lane| [0, 1, 2].map(|axis| self.invocations.ids[axis][lane] / signature.workgroup_size[axis]);
+    /// Those of `lanes` that a device may put in one subgroup with one of `others`. Only compute shaders have a say in
+    /// that. Their subgroups are runs of local indices on every known device, and by the letter any part of a workgroup.
+    pub(super) fn beside(&self, lanes: Mask, others: Mask) -> Mask {
+        let prepared = self.launch.prepared;
+        let signature = &prepared.program(self.launch.entry).signature;
         match signature.stage {
-            ExecutionModel::GLCompute if signature.cooperates => self.subgroup_of(lane),
-            ExecutionModel::GLCompute => Mask::ALL.such_that(|other| workgroup(other) == workgroup(lane)),
-            _ => Mask::ALL,
+            _ if others.is_empty() => Mask::NONE,
+            ExecutionModel::GLCompute if signature.cooperates => {
+                lanes.such_that(|lane| !(self.subgroup_of(lane) & others).is_empty())
+            }
+            ExecutionModel::GLCompute => {
+                let run = if prepared.options.checks == Checks::All { u32::MAX } else { prepared.job.subgroup_size };
+                let subgroup = |lane| subgroup_of_id(self.invocations.id(lane), signature.workgroup_size, run);
+                let mut theirs = Vec::from_iter(others.map(subgroup));
+                theirs.dedup();
+                lanes.such_that(|lane| theirs.contains(&subgroup(lane)))
+            }
+            _ => lanes,
         }
     }
 
@@ -54,9 +66,42 @@ impl Wave<'_> {
         }
     }
 
+    pub(super) fn partition(&self, frame: &mut Frame, action: &Action, mask: Mask) {
+        for lane in mask {
+            let agrees = |other| action.args.iter().all(|&reg| frame[reg][other] == frame[reg][lane]);
+            let bits = (mask & self.subgroup_of(lane)).such_that(agrees).0 >> (lane - lane % self.subgroup_size());
+            frame.put(&action.results, lane, &[bits as u32, (bits >> 32) as u32]);
+        }
+    }
+
+    /// The lanes of `mask` that a lane's ballot names.
+    fn part_of(&self, frame: &Frame, ballot: &[Reg], lane: usize, mask: Mask) -> Mask {
+        mask & Mask(frame.bits(ballot, lane) << (lane - lane % self.subgroup_size()))
+    }
+
+    fn check_partition(&mut self, frame: &Frame, action: &Action, ballot: &[Reg], mask: Mask) {
+        let wrong = mask.such_that(|lane| {
+            let mut part = self.part_of(frame, ballot, lane, mask);
+            !part.has(lane) || part.any(|other| frame.bits(ballot, other) != frame.bits(ballot, lane))
+        });
+        self.fault(frame.spot(action.site), wrong, |lane| ValueFault::NoPartition { ballot: frame.bits(ballot, lane) });
+    }
+
     /// Combines values from the lowest lane up.
-    pub(super) fn reduce(&self, frame: &mut Frame, action: &Action, op: Op, scan: Scan, mut mask: Mask) {
-        let (value, identity) = action.args.split_at(action.results.len());
+    pub(super) fn reduce(
+        &mut self,
+        frame: &mut Frame,
+        action: &Action,
+        op: Op,
+        scan: Scan,
+        partitioned: bool,
+        mut mask: Mask,
+    ) {
+        let (value, rest) = action.args.split_at(action.results.len());
+        let (identity, ballot) = rest.split_at(value.len());
+        if partitioned && self.checked {
+            self.check_partition(frame, action, ballot, mask);
+        }
         let size = if let Scan::Reduce(cluster) = scan {
             self.subgroup_size().min(cluster as usize)
         } else {
@@ -64,7 +109,10 @@ impl Wave<'_> {
         };
         let read = |frame: &Frame, regs: &[_], lane| [regs[0], regs[regs.len() - 1]].map(|reg| frame[reg][lane]);
         while let Some(first) = mask.first() {
-            let lanes = mask & cluster(first, size);
+            let lanes = match partitioned {
+                true => self.part_of(frame, ballot, first, mask) | Mask::lane(first),
+                false => mask & cluster(first, size),
+            };
             let (mut total, mut met) = (read(frame, identity, first), Vec::new());
             for lane in lanes {
                 let (before, own) = (total, read(frame, value, lane));
@@ -85,6 +133,12 @@ impl Wave<'_> {
             mask -= lanes;
         }
     }
+}
+
+/// An invocation's workgroup, and which run of local indices it is in.
+fn subgroup_of_id(id: [u32; 3], workgroup: [u32; 3], run: u32) -> ([u32; 3], u32) {
+    let [x, y, z] = [0, 1, 2].map(|axis| id[axis] % workgroup[axis]);
+    ([0, 1, 2].map(|axis| id[axis] / workgroup[axis]), ((z * workgroup[1] + y) * workgroup[0] + x) / run)
 }
 
 fn cluster(lane: usize, size: usize) -> Mask {

@@ -4,6 +4,7 @@ use spirv::ExecutionModel;
 use spvray_job::{GroupShaders, Handle, Shader, pipeline_flags};
 
 use super::Wave;
+use crate::bind::launch::Launch;
 use crate::bind::table::{RecordHandle, TableKind, Terms};
 use crate::check::fault::{RecordName, TableFault, Unsuited};
 use crate::code::lanes::{Mask, Register};
@@ -65,6 +66,10 @@ impl Invoked {
     }
 }
 
+pub fn record_name<'a>(launch: &Launch<'a>, kind: TableKind, index: u32, terms: Option<Terms>) -> RecordName<'a> {
+    RecordName { kind, table: launch.records(kind).map(|records| records.name), index, terms }
+}
+
 impl Wave<'_> {
     /// Finds the shaders that the lanes' records name, and the lanes of each. A lane whose shader is unused is in none;
     /// nor is one with a bad record, which is reported. `terms` says how a lane came by the index of a hit record.
@@ -87,7 +92,7 @@ impl Wave<'_> {
         }
         let mut chosen: Vec<(Handle<Shader>, Mask)> = Vec::new();
         for (index, lanes) in indices.groups(self.level, mask) {
-            let name = |lane| RecordName { kind, table: records.map(|it| it.name), index, terms: terms(lane) };
+            let name = |lane| record_name(launch, kind, index, terms(lane));
             let Some((records, &handle)) =
                 records.and_then(|records| Some((records, records.all.get(index as usize)?)))
             else {

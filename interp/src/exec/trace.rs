@@ -1,56 +1,28 @@
-//! `OpTraceRayKHR` and `OpReportIntersectionKHR`.
+//! Traces and `OpReportIntersectionKHR`.
 //!
 //! A trace advances every lane to a candidate, runs each distinct intersection or any-hit shader under its mask, and
-//! repeats. Then it does the same once for closest-hit and miss.
+//! repeats. Then it does the same once for closest-hit and miss, unless it is to fill a hit object.
 
 use spvray_accel::ray_flags::SKIP_CLOSEST_HIT;
 use spvray_job::{Handle, Shader};
 
 use super::frame::Frame;
-use super::ray_state::Rays;
-use super::rays::RayUse;
-use super::table::{Invoked, Wanted};
+use super::hit_words::{self, BACK_FACING, FRONT_FACING};
+use super::table::{Invoked, Wanted, record_name};
 use super::transfer::PassedData;
+use super::traversal::Traversal;
 use super::{Call, OrHalt, Wave};
-use crate::bind::table::{TableKind, Terms};
+use crate::bind::table::TableKind;
 use crate::check::fault::{LimitFault, RayFault};
 use crate::code::declared::Declared;
-use crate::code::ir::{Effect, ReportOperands, TraceOperands};
-use crate::code::lanes::{LANES, Mask, Register};
+use crate::code::ir::{Effect, HitObjectOperands, RayUse, ReportOperands, TraceOperands};
+use crate::code::lanes::{Mask, Reg, Register};
 use crate::code::ops::TRUE;
 use crate::code::program::Action;
 use crate::code::site::Spot;
 
-const FRONT_FACING: u32 = 0xFE;
-const BACK_FACING: u32 = 0xFF;
 /// The deepest recursion that any device allows. A trace beyond it is skipped.
 const MAX_DEPTH: u32 = 31;
-
-#[derive(Default)]
-pub struct Traversal<'a> {
-    /// Their `hits` are what shaders are shown: the candidates, and at the end the closest hits.
-    pub rays: Rays<'a>,
-    /// As the shader passed them.
-    pub flags: Register,
-    sbt_offset: Register,
-    sbt_stride: Register,
-    miss_index: Register,
-    /// What goes with the hits that shaders are shown, and with the committed ones.
-    pub reported: Reported,
-    committed: Reported,
-    /// The verdicts of the any-hit shaders that have just run.
-    pub ignored: Mask,
-    pub terminated: Mask,
-    /// The trace instruction, and the payload that it sent.
-    origin: Option<(Spot, Option<&'a Declared>)>,
-}
-
-/// What intersection shaders gave with their hits.
-pub struct Reported {
-    pub attributes: PassedData,
-    pub kinds: Register,
-    pub shaders: [Option<Handle<Shader>>; LANES],
-}
 
 /// A shader that is to run for some lanes, and the records that they chose it by.
 #[derive(Clone, Copy)]
@@ -64,45 +36,6 @@ pub struct Shading<'r> {
 /// The caller's frame and its stop, if lanes may wait before they are shaded.
 type MayWait<'f, 'a> = Option<(&'f Frame<'a>, usize)>;
 
-impl Default for Reported {
-    fn default() -> Self {
-        Self { attributes: PassedData::default(), kinds: Register::ZERO, shaders: [None; LANES] }
-    }
-}
-
-impl Traversal<'_> {
-    pub fn hit_kind(&self, lane: usize) -> u32 {
-        match &self.rays.hits[lane] {
-            hit if !hit.triangle => self.reported.kinds[lane],
-            hit if hit.front_face => FRONT_FACING,
-            _ => BACK_FACING,
-        }
-    }
-
-    fn triangles(&self, mask: Mask) -> Mask {
-        mask.such_that(|lane| self.rays.hits[lane].triangle)
-    }
-
-    #[inline]
-    fn record_terms(&self, lane: usize) -> Terms {
-        let hit = &self.rays.hits[lane];
-        Terms {
-            instance_offset: self.rays.scenes[lane].map_or(0, |scene| scene.instance(hit.instance).sbt_offset),
-            geometry: hit.geometry,
-            stride: self.sbt_stride[lane] & 0xF,
-            offset: self.sbt_offset[lane] & 0xF,
-        }
-    }
-
-    /// Commits the candidates that no any-hit shader has ignored. Returns those, and the ones that are now closest.
-    fn confirm(&mut self, mask: Mask) -> (Mask, Mask) {
-        let (accepted, Rays { cursors, hits, .. }) = (mask - std::mem::take(&mut self.ignored), &mut self.rays);
-        let closest = accepted.such_that(|lane| cursors[lane].commit(hits[lane]));
-        std::mem::take(&mut self.terminated).for_each(|lane| cursors[lane].end());
-        (accepted, closest)
-    }
-}
-
 impl<'a> Wave<'a> {
     /// Returns the lanes that come back, and do not wait in the pool.
     pub(super) fn trace(
@@ -110,40 +43,72 @@ impl<'a> Wave<'a> {
         frame: &mut Frame,
         action: &Action,
         payload: Option<&'a Declared>,
-        nv: bool,
+        usage: RayUse,
         mask: Mask,
         outer: &Call<'_, 'a>,
     ) -> OrHalt<Mask> {
-        let (spot, depth, allowed) = (frame.spot(action.site), outer.depth + 1, self.launch.max_recursion_depth);
-        if depth > allowed {
-            self.fault(spot, mask, |_| LimitFault::Recursion { depth, allowed });
+        let ((operands, sent), spot) = (TraceOperands::split(&action.args), frame.spot(action.site));
+        let (depth, mut waiting) = (self.deeper(spot, mask, outer), Mask::NONE);
+        if usage.fills_hit_object() {
+            action.written().for_each(|reg| frame[reg] = Register::ZERO);
         }
-        let (operands, sent) = TraceOperands::split(&action.args);
-        let mut waiting = Mask::NONE;
         self.nested(frame, action, sent, mask, |wave, frame, data| {
-            if wave.checked && depth > MAX_DEPTH.max(allowed) {
-                return Ok(());
-            }
+            let Some(depth) = depth else { return Ok(()) };
             let mut traversal = wave.spare_traversals.pop().unwrap_or_default();
-            let usage = if nv { RayUse::NvTrace } else { RayUse::Trace };
             wave.start_rays(&mut traversal.rays, frame, spot, operands.ray(), usage, mask);
             (traversal.flags, traversal.miss_index) = (frame[operands.flags], frame[operands.miss_index]);
             (traversal.sbt_offset, traversal.sbt_stride) = (frame[operands.sbt_offset], frame[operands.sbt_stride]);
             traversal.origin = Some((spot, payload));
-            let mut call = Call {
-                traversal: Some(&mut traversal),
-                data,
-                depth,
-                workgroup: outer.workgroup,
-                table: outer.table,
-                records: outer.records,
-            };
+            let mut call = Call { traversal: Some(&mut traversal), data, depth, ..*outer };
             wave.search(mask, &mut call)?;
-            waiting = wave.shade(mask, action.stop.map(|stop| (frame, stop)), &mut call)?;
+            if wave.is_recorded(mask) {
+                wave.record_closest(call.rays());
+            }
+            let hit = call.rays().conclude(mask);
+            match usage.fills_hit_object() {
+                true => mask.for_each(|lane| wave.fill_hit_object(frame, action, operands.scene, &traversal, lane)),
+                false => {
+                    waiting = wave.run_endings(hit, mask - hit, action.stop.map(|stop| (&*frame, stop)), &mut call)?
+                }
+            }
             wave.spare_traversals.push(traversal);
             Ok(())
         })?;
         Ok(mask - waiting)
+    }
+
+    /// The depth of the shaders that a trace or a hit object runs. `None` if they are too deep to run at all.
+    pub(super) fn deeper(&mut self, spot: Spot, mask: Mask, outer: &Call) -> Option<u32> {
+        let (depth, allowed) = (outer.depth + 1, self.launch.max_recursion_depth);
+        if depth > allowed {
+            self.fault(spot, mask, |_| LimitFault::Recursion { depth, allowed });
+        }
+        (!self.checked || depth <= MAX_DEPTH.max(allowed)).then_some(depth)
+    }
+
+    fn fill_hit_object(&self, frame: &mut Frame, action: &Action, scene: Reg, traversal: &Traversal, lane: usize) {
+        let (cursor, reported) = (&traversal.rays.cursors[lane], &traversal.reported);
+        let (head, attributes) = HitObjectOperands::split(&action.results);
+        let mut words = hit_words::words(frame[scene][lane], cursor.ray(), cursor.committed());
+        words.flags = traversal.flags[lane];
+        words.record = match cursor.committed() {
+            Some(_) => traversal.record_terms(lane).index(),
+            None => traversal.miss_index[lane] & 0xFFFF,
+        };
+        match cursor.committed() {
+            Some(hit) if hit.triangle => frame.put(attributes, lane, &hit.barycentrics.map(f32::to_bits)),
+            Some(_) => {
+                let (shader, given) = (reported.shaders[lane], &reported.attributes);
+                let count = self.attributes_of(shader).map_or(0, Declared::words);
+                (words.hit_kind, words.attribute_count) = (reported.kinds[lane], count as u32);
+                words.reporter = shader.map_or(0, |shader| shader.index() as u32 + 1);
+                for (regs, given) in [(attributes, &given.values), (action.result_origins(), &given.origins)] {
+                    regs.iter().zip(given).take(count).for_each(|(&reg, word)| frame[reg][lane] = word[lane]);
+                }
+            }
+            None => {}
+        }
+        hit_words::write(frame, head, lane, words);
     }
 
     /// Does the rest of a trace, for lanes that have waited for their shader.
@@ -189,17 +154,17 @@ impl<'a> Wave<'a> {
     }
 
     /// Runs the closest-hit and miss shaders. Returns the lanes that wait for theirs instead.
-    fn shade(&mut self, mask: Mask, stop: MayWait, call: &mut Call<'_, 'a>) -> OrHalt<Mask> {
+    pub(super) fn run_endings(
+        &mut self,
+        hit: Mask,
+        missed: Mask,
+        stop: MayWait,
+        call: &mut Call<'_, 'a>,
+    ) -> OrHalt<Mask> {
         let traversal = call.rays();
-        if self.is_recorded(mask) {
-            self.record_closest(&traversal.rays);
-        }
-        std::mem::swap(&mut traversal.reported, &mut traversal.committed);
-        let Rays { cursors, hits, .. } = &mut traversal.rays;
-        let hit = mask.such_that(|lane| cursors[lane].committed().map(|&closest| hits[lane] = closest).is_some());
         let shaded = hit.such_that(|lane| traversal.flags[lane] & SKIP_CLOSEST_HIT == 0);
         let waiting = self.run_stage(Invoked::ClosestHit, shaded, None, stop, call)?;
-        Ok(waiting | self.run_stage(Invoked::Miss, mask - hit, None, stop, call)?)
+        Ok(waiting | self.run_stage(Invoked::Miss, missed, None, stop, call)?)
     }
 
     /// Runs one stage's shaders for the lanes of `mask`, from the trace or else from the report at `from`. Returns the
@@ -215,22 +180,26 @@ impl<'a> Wave<'a> {
         let traversal = call.rays();
         let Some((spot, payload)) = traversal.origin.filter(|_| !mask.is_empty()) else { return Ok(Mask::NONE) };
         let mut records = Register::ZERO;
-        let mut wanted = Wanted { stage, triangles: Mask::NONE };
-        if stage == Invoked::Miss {
-            records = Register(traversal.miss_index.0.map(|index| index & 0xFFFF));
-        } else {
-            wanted.triangles = traversal.triangles(mask);
-            mask.for_each(|lane| records[lane] = traversal.record_terms(lane).index());
+        let wanted =
+            Wanted { stage, triangles: if stage == Invoked::Miss { Mask::NONE } else { traversal.triangles(mask) } };
+        let has_terms = stage != Invoked::Miss && traversal.from_objects.is_none();
+        match &traversal.from_objects {
+            Some(objects) => records = objects.records,
+            None if has_terms => mask.for_each(|lane| records[lane] = traversal.record_terms(lane).index()),
+            None => records = Register(traversal.miss_index.0.map(|index| index & 0xFFFF)),
         }
         if self.is_replaying() {
             self.mistake_records(&mut records, mask);
         }
-        let terms = |lane| (stage != Invoked::Miss).then(|| traversal.record_terms(lane));
+        let terms = |lane| has_terms.then(|| traversal.record_terms(lane));
         let chosen = self.choose(wanted, &mut records, mask, spot, terms);
         let mut waiting = Mask::NONE;
         for (shader, lanes) in chosen {
             if stage != Invoked::Intersection {
-                self.compare_data(payload, spot, shader, lanes);
+                let (launch, traversal) = (self.launch, &*call.rays());
+                let terms = |lane| has_terms.then(|| traversal.record_terms(lane));
+                let record = |lane| record_name(launch, stage.table(), records[lane], terms(lane));
+                self.compare_data(payload, spot, shader, lanes, record);
             }
             let shading = Shading { shader, lanes, table: stage.table(), records: &records };
             if let (Some((frame, stop)), Some(traversal)) = (stop, &call.traversal)
@@ -269,6 +238,7 @@ impl<'a> Wave<'a> {
         let Traversal { rays, reported, .. } = call.rays();
         let in_range = mask
             .such_that(|lane| (rays.cursors[lane].ray().t_min..=rays.cursors[lane].t_max()).contains(&t.float(lane)));
+        self.check_within_boxes(rays, t, spot, in_range);
         for lane in in_range {
             (rays.hits[lane].t, reported.kinds[lane], reported.shaders[lane]) =
                 (t.float(lane), kinds[lane], Some(frame.shader));

@@ -7,9 +7,10 @@ use fearless_simd::Level;
 use spvray_job::{Handle, Launch, Resource, Shader, Varying};
 
 use super::frame::Frame;
-use super::table::{Invoked, Wanted};
+use super::table::{Invoked, Wanted, record_name};
 use super::{Call, OrHalt, Wave};
-use crate::bind::cells::Cells;
+use crate::bind::cells::{Cells, Window};
+use crate::bind::footprint::{READ, WRITTEN};
 use crate::bind::table::TableKind;
 use crate::check::fault::LimitFault;
 use crate::code::declared::Declared;
@@ -23,7 +24,7 @@ use crate::code::site::Spot;
 const MAX_NESTING: usize = 96;
 const MAX_FRAME_REGISTERS: usize = 1 << 20;
 
-/// PassedData of 64 lanes, with their origins in a checked run.
+/// The words of 64 lanes, with their origins in a checked run.
 #[derive(Default)]
 pub struct PassedData {
     pub values: Vec<Register>,
@@ -55,11 +56,10 @@ impl PassedData {
         self.store(level, values.iter().map(|&reg| &frame[reg]), origins.iter().map(|&reg| &frame[reg]), mask);
     }
 
-    /// Copies itself to an action's results. Those that it is too short for are stand-ins.
-    fn load_into(&self, frame: &mut Frame, action: &Action) {
-        for (own, regs, otherwise) in
-            [(&self.values, &action.results[..], 0), (&self.origins, action.result_origins(), STAND_IN)]
-        {
+    /// Copies itself to the last `count` results of an action. Those that it is too short for are stand-ins.
+    fn load_into(&self, frame: &mut Frame, action: &Action, count: usize) {
+        let (results, origins) = (last(&action.results, count), last(action.result_origins(), count));
+        for (own, regs, otherwise) in [(&self.values, results, 0), (&self.origins, origins, STAND_IN)] {
             for (index, &reg) in regs.iter().enumerate() {
                 match own.get(index) {
                     Some(register) => frame[reg] = *register,
@@ -70,18 +70,22 @@ impl PassedData {
     }
 }
 
+fn last(regs: &[Reg], count: usize) -> &[Reg] {
+    &regs[regs.len().saturating_sub(count)..]
+}
+
 impl<'a> Wave<'a> {
-    /// Runs `work` inside a trace or a call, with the data in the registers `sent`.
+    /// Runs `work` inside a trace or a call, with the data in the registers `sent`, which are its last operands.
     pub(super) fn nested(
         &mut self,
         frame: &mut Frame,
         action: &Action,
         sent: &[Reg],
         mask: Mask,
-        work: impl FnOnce(&mut Self, &Frame, &mut PassedData) -> OrHalt,
+        work: impl FnOnce(&mut Self, &mut Frame, &mut PassedData) -> OrHalt,
     ) -> OrHalt {
         let mut data = self.spare_data.pop().unwrap_or_default();
-        data.store_from(self.level, frame, sent, action.arg_origins(), mask);
+        data.store_from(self.level, frame, sent, last(action.arg_origins(), sent.len()), mask);
         if self.stack.len() < MAX_NESTING && self.frame_registers < MAX_FRAME_REGISTERS {
             work(self, frame, &mut data)?;
         } else {
@@ -94,7 +98,7 @@ impl<'a> Wave<'a> {
 
     /// Gives the caller what has become of its data.
     pub(super) fn hand_back(&mut self, mut data: PassedData, frame: &mut Frame, action: &Action) {
-        data.load_into(frame, action);
+        data.load_into(frame, action, data.values.len());
         data.values.clear();
         data.origins.clear();
         self.spare_data.push(data);
@@ -124,7 +128,10 @@ impl<'a> Wave<'a> {
             let (spot, wanted) = (frame.spot(action.site), Wanted { stage: Invoked::Callable, triangles: Mask::NONE });
             let mut records = frame[sbt_index];
             for (shader, lanes) in wave.choose(wanted, &mut records, mask, spot, |_| None) {
-                wave.compare_data(sent, spot, shader, lanes);
+                let launch = wave.launch;
+                wave.compare_data(sent, spot, shader, lanes, |lane| {
+                    record_name(launch, TableKind::Callable, records[lane], None)
+                });
                 let mut call = Call {
                     workgroup: outer.workgroup,
                     traversal: None,
@@ -148,18 +155,18 @@ impl<'a> Wave<'a> {
         call: &Call<'_, 'a>,
     ) {
         match (channel, &call.traversal) {
-            (Channel::Data, _) => call.data.load_into(frame, action),
+            (Channel::Data, _) => call.data.load_into(frame, action, usize::MAX),
             (Channel::Attributes, None) => frame.clear(&action.results, mask),
             (Channel::Attributes, Some(traversal)) => {
-                traversal.reported.attributes.load_into(frame, action);
+                traversal.reported.attributes.load_into(frame, action, usize::MAX);
                 for lane in mask {
                     let (hit, origins) = (&traversal.rays.hits[lane], action.result_origins());
-                    let given = if hit.triangle {
-                        2
-                    } else {
-                        self.attributes_of(traversal.reported.shaders[lane]).map_or(0, Declared::words)
+                    let given = match &traversal.from_objects {
+                        Some(objects) => objects.attribute_counts[lane] as usize,
+                        None if hit.triangle => 2,
+                        None => self.attributes_of(traversal.reported.shaders[lane]).map_or(0, Declared::words),
                     };
-                    if hit.triangle {
+                    if hit.triangle && traversal.from_objects.is_none() {
                         frame.put(&action.results, lane, &hit.barycentrics.map(f32::to_bits));
                         frame.put(origins, lane, &[0; 2]);
                     }
@@ -219,8 +226,12 @@ impl<'a> Wave<'a> {
             _ => &[],
         };
         given.iter().find(|varying| varying.location == location).into_iter().flat_map(move |varying| {
-            let cells = self.launch.memory.window(Resource::Buffer(varying.buffer)).cells;
+            let Window { cells, owner, .. } = self.launch.memory.window(Resource::Buffer(varying.buffer));
             let first = move |lane| self.launch.grid.index(self.invocations.id(lane)) as usize * words;
+            let how = if output { WRITTEN } else { READ };
+            if let Some(marks) = self.launch.memory.marks(owner, how) {
+                mask.for_each(|lane| marks.mark(4 * first(lane), 4 * words, how));
+            }
             mask.flat_map(move |lane| (0..words).map(move |word| (cells, lane, word, 4 * (first(lane) + word))))
         })
     }

@@ -1,5 +1,7 @@
 //! What a wave's checks remember while it runs one task.
 
+use spvray_job::Resource;
+
 use crate::check::Sighting;
 use crate::code::lanes::{Mask, Register};
 use crate::code::site::Spot;
@@ -19,6 +21,8 @@ pub struct Watch {
     pub synchronised_in: Option<u32>,
     /// The last effect to consume a NaN without being an output, and the origins of what it consumed.
     pub nans: Option<(Spot, Box<Register>)>,
+    /// The unfilled images that it has written to.
+    pub filled: Vec<Resource>,
     pub touches: usize,
     pub printed_bytes: usize,
 }

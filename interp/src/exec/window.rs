@@ -14,7 +14,7 @@ use crate::bind::cells::{Owner, Window};
 use crate::bind::texture::{BLOCK_TEXELS, Texels, View, widen};
 use crate::check::fault::MemoryFault;
 use crate::code::descriptor;
-use crate::code::finding_kind::Checks;
+use crate::code::finding_kind::FindingKind;
 use crate::code::ir::{PointerOperands, Space, TexelOperands};
 use crate::code::lanes::{Mask, Reg};
 use crate::code::site::Spot;
@@ -87,10 +87,9 @@ impl<'a> Wave<'a> {
         } else if word & descriptor::NON_UNIFORM == 0
             && lanes != running
             && count > 1
-            && self.launch.prepared.options.checks == Checks::All
+            && self.launch.prepared.reports(FindingKind::NonUniformIndex)
         {
-            let others = running - lanes - self.watch.muted;
-            let divergent = lanes.such_that(|lane| !(self.possible_subgroup(lane) & others).is_empty());
+            let divergent = self.beside(lanes, running - lanes - self.watch.muted);
             self.remark(spot, divergent, |_| MemoryFault::NonUniformIndex { slot, element });
         }
     }

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::frame::Frame;
 use super::transfer::PassedData;
 use super::{Call, OrHalt, Report, Wave};
 use crate::bind::cells::{Cells, Owner};
 use crate::bind::grid::Invocations;
 use crate::bind::launch::Launch;
 use crate::bind::table::TableKind;
-use crate::code::lanes::Register;
+use crate::check::fault::ValueFault;
+use crate::code::lanes::{Mask, Register};
 
 pub struct Worker<'a> {
     pub(super) launch: &'a Launch<'a>,
@@ -84,11 +86,25 @@ impl<'a> Worker<'a> {
             for index in (first..count).chain(0..first) {
                 let (wave, frame) = (&mut self.waves[index], &mut frames[index]);
                 wave.resume(frame, &mut call)?;
-                waiting |= frame.release();
                 wave.watch.epoch += 1;
             }
+            check_barrier(&mut self.waves, &frames);
+            frames.iter_mut().for_each(|frame| waiting |= frame.release());
         }
         self.waves.iter_mut().zip(frames).for_each(|(wave, frame)| wave.leave(frame));
         Ok(())
+    }
+}
+
+/// Reports the first barrier at which some of a workgroup's invocations wait, unless they all do.
+fn check_barrier(waves: &mut [Wave], frames: &[Frame]) {
+    let Some(site) = frames.iter().flat_map(|frame| &frame.parked).map(|&(.., site)| site).min() else { return };
+    let there = |frame: &Frame| {
+        frame.parked.iter().filter(|&&(.., at)| at == site).fold(Mask::NONE, |all, &(_, lanes, _)| all | lanes)
+    };
+    let waiting = frames.iter().map(|frame| there(frame).len()).sum();
+    let all = waves.iter().map(|wave| wave.invocations.live.len()).sum();
+    for (wave, frame) in waves.iter_mut().zip(frames).filter(|_| waiting != all) {
+        wave.remark(frame.spot(site), there(frame), |_| ValueFault::DivergentBarrier { waiting, all });
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, Mat3, Vec3};
 use spvray_accel::{Blas, Hit, Instance, Ray, Tlas};
 use spvray_job::{Handle, Job, Structure, Transform};
 
@@ -60,10 +60,21 @@ impl Scenery {
         self.scenes.bottom_level(scene, instance).map_or_else(Arc::default, |mesh| self.names[mesh.index()].clone())
     }
 
-    pub(super) fn primitive(&self, scene: Option<Handle<Structure>>, hit: Hit) -> Primitive {
+    pub(super) fn primitive(&self, scene: Option<Handle<Structure>>, ray: &Ray, hit: Hit) -> Primitive {
         let scene = scene.expect("a ray meets primitives only in a scene");
-        let &Instance { custom_index, mask, sbt_offset, flags, .. } = self.scene(scene).instance(hit.instance);
-        Primitive { hit, mesh: self.mesh(scene, hit.instance), custom_index, mask, sbt_offset, flags }
+        let instance @ &Instance { custom_index, mask, sbt_offset, flags, .. } =
+            self.scene(scene).instance(hit.instance);
+        let (mesh, micro_triangle) = (self.mesh(scene, hit.instance), instance.micro_triangle(&hit));
+        Primitive {
+            hit,
+            mesh,
+            custom_index,
+            mask,
+            sbt_offset,
+            flags,
+            micro_triangle,
+            normal: normal(self.scene(scene), ray, &hit),
+        }
     }
 
     /// For a ray whose line crosses nothing, the instances most likely to have been meant: those that a common mistake
@@ -88,8 +99,8 @@ impl Scenery {
             Bystander {
                 instance: index,
                 mesh: self.mesh(scene, index),
-                transform: instance.transform,
-                bounds: extent.and_then(|extent| placed(extent, &instance.transform)),
+                transform: instance.transform_for(ray),
+                bounds: extent.and_then(|extent| placed(extent, &instance.transform_for(ray))),
                 remedy: remedies.get(&index).copied(),
             }
         };
@@ -102,6 +113,14 @@ impl Scenery {
         all.truncate(MAX_BYSTANDERS);
         all
     }
+}
+
+fn normal(scene: &Tlas, ray: &Ray, hit: &Hit) -> Option<[f32; 3]> {
+    let [a, b, c] = scene.vertices(hit, ray).filter(|_| hit.triangle)?.map(Vec3::from);
+    // The rows of the inverse are the columns of its transpose, which is what takes normals to the world.
+    let to_world = Mat3::from_cols_array_2d(&scene.world_to_object(hit.instance, ray).map(|[x, y, z, _]| [x, y, z]));
+    // Adding zero turns -0 into 0.
+    Some(((to_world * (b - a).cross(c - a)).normalize_or_zero() + 0.0).into())
 }
 
 fn moved(tlas: &Tlas, change: fn(&Transform) -> Transform) -> Tlas {

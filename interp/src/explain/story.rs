@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spirv::ExecutionModel;
-use spvray_accel::{Culled, Hit, Ray};
+use spvray_accel::{Culled, Hit, MicroTriangle, Ray};
 use spvray_job::{Handle, Resource, Structure};
 use spvray_module::Location;
 
@@ -29,6 +29,7 @@ pub struct Event {
 #[derive(Clone, Debug)]
 pub enum What {
     Trace(Box<Trace>),
+    Execute(Box<Execute>),
     /// It stands where it was initialised.
     Query(Box<Query>),
     Call(Box<Call>),
@@ -67,6 +68,10 @@ pub struct Primitive {
     pub mask: u8,
     pub sbt_offset: u32,
     pub flags: u8,
+    /// What its micromap says, before any flag forces that to two states.
+    pub micro_triangle: Option<MicroTriangle>,
+    /// A triangle's, in world space: towards the side from which its vertices run anticlockwise in object space.
+    pub normal: Option<[f32; 3]>,
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +120,22 @@ pub struct Trace {
     pub payload: Option<Exchange>,
     /// Of the closest-hit or miss shader, unless that was skipped.
     pub shading: Option<Lookup>,
+    /// The any-hit shader of the hit's record, if that did not run because the hit is opaque.
+    pub skipped_any_hit: Option<String>,
+    /// Whether the instruction gives the ray's time.
+    pub timed: bool,
+    /// Whether it fills a hit object, and leaves the shading to that.
+    pub fills_hit_object: bool,
+}
+
+/// A hit object's shader is run. With neither a hit nor a miss, the object is empty.
+#[derive(Clone, Debug)]
+pub struct Execute {
+    pub ray: Ray,
+    pub hit: Option<Primitive>,
+    pub is_miss: bool,
+    pub payload: Option<Exchange>,
+    pub shading: Option<Lookup>,
 }
 
 /// A payload or callable data, as it went and as it came back.
@@ -151,6 +172,8 @@ pub struct Report {
     pub kind: u32,
     /// What was left of the ray's interval.
     pub interval: [f32; 2],
+    /// `None` if the shader declares none.
+    pub attributes: Option<Value>,
     pub any_hit: Option<Lookup>,
     pub accepted: bool,
 }
@@ -208,6 +231,7 @@ impl Event {
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
         let last = match &self.what {
             What::Trace(trace) => trace.shading.as_ref(),
+            What::Execute(execute) => execute.shading.as_ref(),
             What::Call(call) => call.lookup.as_ref(),
             What::Report(report) => report.any_hit.as_ref(),
             _ => None,

@@ -15,7 +15,7 @@ use super::value::{Moment, Value};
 use crate::bind::prepared::Prepared;
 use crate::bind::table::Terms;
 use crate::check::{Finding, Tally};
-use crate::code::ir::QueryOp;
+use crate::code::ir::{QueryOp, RayUse};
 use crate::code::site::At;
 use crate::lower::probed::sent_variable;
 use crate::tape::entry::{Entry, Sent, Words};
@@ -73,16 +73,25 @@ impl<'a> Teller<'a> {
             // The findings that a trace makes come after it.
             let mut after = Vec::new();
             let (at, what) = match entry {
-                Entry::Trace { at, ray, table, payload } => (at, self.trace(at, ray, table, payload, &mut after)),
+                Entry::Trace { at, ray, usage, table, payload } => {
+                    (at, self.trace(at, ray, usage, table, payload, &mut after))
+                }
+                Entry::Execute { at, ray, hit, is_miss, payload } => {
+                    let hit = hit.map(|(scene, hit)| self.context.scenery.primitive(Some(scene), &ray, hit));
+                    let (mut payload, shading) = (self.exchange(at, payload), self.lookup(&mut after, None));
+                    self.hand_back(at, &mut payload, &mut after);
+                    (at, What::Execute(Execute { ray, hit, is_miss, payload, shading }.into()))
+                }
                 Entry::Call { at, data } => {
                     let (mut data, lookup) = (self.exchange(at, data), self.lookup(&mut after, None));
                     self.hand_back(at, &mut data, &mut after);
                     (at, What::Call(Call { data, lookup }.into()))
                 }
-                Entry::Report { at, t, kind, interval } => {
+                Entry::Report { at, t, kind, interval, attributes } => {
+                    let attributes = self.attributes(at, attributes);
                     let any_hit = self.lookup(&mut after, terms);
                     let accepted = self.returned(&mut after).is_some_and(|words| words[0].bits != 0);
-                    (at, What::Report(Report { t, kind, interval, any_hit, accepted }.into()))
+                    (at, What::Report(Report { t, kind, interval, attributes, any_hit, accepted }.into()))
                 }
                 Entry::Initialize { at, query, ray } => {
                     queries.insert(query, events.len());
@@ -121,7 +130,15 @@ impl<'a> Teller<'a> {
         Some(Run { shader: shader.name.clone(), stage: shader.entry.model, events })
     }
 
-    fn trace(&mut self, at: At, ray: Sent, table: [u32; 3], payload: Words, events: &mut Vec<Event>) -> What {
+    fn trace(
+        &mut self,
+        at: At,
+        ray: Sent,
+        usage: RayUse,
+        table: [u32; 3],
+        payload: Words,
+        events: &mut Vec<Event>,
+    ) -> What {
         let [sbt_offset, sbt_stride, miss_index] = table;
         let terms = |primitive: &Primitive| Terms {
             instance_offset: primitive.sbt_offset,
@@ -130,26 +147,43 @@ impl<'a> Teller<'a> {
             offset: sbt_offset & 0xF,
         };
         let (mut path, mut payload, mut shading) = (self.path(ray), self.exchange(at, payload), None);
-        while let Some(entry) = self.next_if(events, |it| matches!(it, Entry::Candidate(_) | Entry::Closest(_))) {
+        let mut skipped_any_hit = None;
+        while let Some(entry) = self.next_if(events, |it| matches!(it, Entry::Candidate(_) | Entry::Closest(..))) {
             if let Entry::Candidate(hit) = entry {
-                let primitive = self.context.scenery.primitive(path.scene, hit);
+                let primitive = self.context.scenery.primitive(path.scene, &path.ray, hit);
                 let lookup = self.lookup(events, Some(terms(&primitive)));
                 let fate = if self.entries.peek().is_some() { verdict(&hit, lookup.as_ref()) } else { Fate::Open };
                 path.candidates.push(Candidate { primitive, fate, lookup });
-            } else if let Entry::Closest(hit) = entry {
-                (path.hit, path.finished) = (hit.map(|hit| self.context.scenery.primitive(path.scene, hit)), true);
+            } else if let Entry::Closest(hit, skipped) = entry {
+                skipped_any_hit = skipped.map(|shader| self.context.prepared.job.shaders[shader].name.clone());
+                (path.hit, path.finished) =
+                    (hit.map(|hit| self.context.scenery.primitive(path.scene, &path.ray, hit)), true);
                 shading = self.lookup(events, path.hit.as_ref().map(terms));
             }
         }
         settle(&mut path);
         self.hand_back(at, &mut payload, events);
-        What::Trace(Trace { path, sbt_offset, sbt_stride, miss_index, payload, shading }.into())
+        let (timed, fills_hit_object) = (usage.timed, usage.fills_hit_object());
+        What::Trace(
+            Trace {
+                path,
+                sbt_offset,
+                sbt_stride,
+                miss_index,
+                payload,
+                shading,
+                skipped_any_hit,
+                timed,
+                fills_hit_object,
+            }
+            .into(),
+        )
     }
 
     /// A path on which nothing is settled yet.
     fn path(&mut self, Sent { ray, scene, crossings }: Sent) -> Path {
         let crossing = |crossing: spvray_accel::Crossing| Crossing {
-            primitive: self.context.scenery.primitive(scene, crossing.hit),
+            primitive: self.context.scenery.primitive(scene, &ray, crossing.hit),
             reason: crossing.culled.map_or(Unseen::NotReached, Unseen::Culled),
         };
         let unseen = crossings.into_iter().map(crossing).collect();
@@ -178,6 +212,14 @@ impl<'a> Teller<'a> {
         Some(Exchange { name, before: self.value(at, shape, words), after: None })
     }
 
+    /// Those that the shader at `at` reports.
+    fn attributes(&mut self, at: At, words: Words) -> Option<Value> {
+        let (module, declared) =
+            (self.module(at), self.context.prepared.program(at.shader).signature.attributes.as_ref()?);
+        let shape = self.shape(at, pointee_type(module, module.instruction(declared.instruction).result)?);
+        Some(self.value(at, shape, words))
+    }
+
     fn hand_back(&mut self, at: At, exchange: &mut Option<Exchange>, events: &mut Vec<Event>) {
         if let (Some(words), Some(exchange)) = (self.returned(events), exchange) {
             exchange.after = self.exchange(at, words).map(|returned| returned.before);
@@ -194,7 +236,7 @@ impl<'a> Teller<'a> {
             QueryOp::Proceed => {
                 let fate = if candidate.triangle { Fate::Ignored } else { Fate::Empty };
                 path.candidates.push(Candidate {
-                    primitive: scenery.primitive(path.scene, candidate),
+                    primitive: scenery.primitive(path.scene, &path.ray, candidate),
                     fate,
                     lookup: None,
                 });
@@ -213,12 +255,14 @@ impl<'a> Teller<'a> {
                 }
             }
             QueryOp::Terminate => Operation::Terminate,
-            QueryOp::Declare | QueryOp::Initialize => unreachable!("these leave no entry, or one of their own"),
+            QueryOp::Declare | QueryOp::Initialize | QueryOp::Record => {
+                unreachable!("these leave no entry, or one of their own")
+            }
         };
         if let Some(last) = path.candidates.last_mut().filter(|last| hit.is_some_and(|it| same(&it, &last.primitive))) {
             last.fate = Fate::Superseded;
         }
-        path.hit = hit.map(|hit| scenery.primitive(path.scene, hit));
+        path.hit = hit.map(|hit| scenery.primitive(path.scene, &path.ray, hit));
         query.operations.push((self.locate(at), operation));
     }
 

@@ -137,12 +137,19 @@ impl Value {
 
     /// What a buffer reference points to.
     pub fn pointee(&self) -> Option<Self> {
+        self.pointee_at(0)
+    }
+
+    /// The same some elements further on, which takes a pointer whose type has a stride.
+    pub fn pointee_at(&self, index: i64) -> Option<Self> {
         let (Form::Pointer(ty), module) = (&self.shape.form, &self.when.module) else { return None };
         let &Type::Pointer { class: spirv::StorageClass::PhysicalStorageBuffer, pointee } = module.ty(*ty)? else {
             return None;
         };
         let shape = Shapes::new(module).of(pointee, Packing::Explicit).ok()?;
-        Some(self.when.value(shape, Home::Memory(span_at(&self.when.past.memory, self.bits(8)?))))
+        let stride = module.decoration(*ty, spirv::Decoration::ArrayStride).or((index == 0).then_some(0))?;
+        let address = self.bits(8)?.wrapping_add_signed(index.wrapping_mul(stride.into()));
+        Some(self.when.value(shape, Home::Memory(span_at(&self.when.past.memory, address))))
     }
 
     /// Whether it has the same bits as a value of its type, and is undefined in the same parts.

@@ -42,8 +42,9 @@ fn copy_costs(plain: &Program, probed: &mut Program) {
 
 fn lower_alone(job: &Job, handle: Handle<Shader>, lowering: &mut Lowering) -> Result<Program> {
     let shader = &job.shaders[handle];
-    let (body, signature) = translate::translate(shader, handle, lowering)?;
+    let (body, mut signature) = translate::translate(shader, handle, lowering)?;
     let body = passes::run(body, shader, handle, lowering)?;
+    signature.compares_indices = lowering.checks == Checks::On && passes::uniformity::has_bare_index(&body);
     passes::emit::program(body, signature, lowering).ok_or_else(|| {
         let entry = shader.module.instruction(shader.entry.instruction);
         entry.unsupported("a shader whose live values and variables take over 256 KiB").into()
@@ -58,7 +59,7 @@ pub fn listing(job: &Job, handle: Handle<Shader>, checks: Checks, skipped_passes
     Ok(passes::run(body, &job.shaders[handle], handle, lowering)?.to_string())
 }
 
-/// What keeps a shader from running: all that it declares and spvray lacks, or else the first such instruction.
+/// What keeps a shader from running: all the capabilities that it needs and spvray lacks, or else the first such instruction.
 pub fn unsupported(shader: &Shader) -> Vec<Error> {
     let refusals = support::refusals(&shader.module, &shader.entry);
     if !refusals.is_empty() {

@@ -26,9 +26,8 @@ pub fn branch_cases(it: Instruction) -> Option<Vec<u64>> {
 pub fn sent_variable(it: Instruction) -> Option<Id> {
     use StorageClass::*;
     let (position, classes) = match it.op {
-        Op::TraceRayKHR | Op::TraceNV => (10, [RayPayloadKHR, IncomingRayPayloadKHR]),
         Op::ExecuteCallableKHR | Op::ExecuteCallableNV => (1, [CallableDataKHR, IncomingCallableDataKHR]),
-        _ => return None,
+        _ => (it.payload_position()?, [RayPayloadKHR, IncomingRayPayloadKHR]),
     };
     let (module, id) = (it.module, it.id(position).ok()?);
     if let Some(Type::Pointer { .. }) = module.ty(module.definition(id)?.result_type) {

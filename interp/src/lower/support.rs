@@ -18,6 +18,10 @@ const CAPABILITIES: &[Capability] = &[
     RayTracingPositionFetchKHR,
     RayQueryPositionFetchKHR,
     RayCullMaskKHR,
+    ShaderInvocationReorderEXT,
+    ShaderInvocationReorderNV,
+    RayTracingOpacityMicromapEXT,
+    RayTracingMotionBlurNV,
     // Numbers.
     Int8,
     Int16,
@@ -93,6 +97,8 @@ const CAPABILITIES: &[Capability] = &[
     GroupNonUniformClustered,
     GroupNonUniformQuad,
     GroupNonUniformRotateKHR,
+    GroupNonUniformPartitionedEXT,
+    QuadControlKHR,
     SubgroupBallotKHR,
     SubgroupVoteKHR,
     // The rest.
@@ -103,8 +109,10 @@ const CAPABILITIES: &[Capability] = &[
     DemoteToHelperInvocation,
 ];
 
-/// What only rasterising needs. A module may hold a whole renderer, so these stop no entry point that makes no use of them.
-const RASTERISATION: &[Capability] = &[
+/// Capabilities that act only through stages, modes, types, built-ins and instructions, each of which is refused where
+/// it is met. A module may hold a whole renderer, so these stop no entry point that makes no use of them.
+const REFUSED_WHERE_USED: &[Capability] = &[
+    // Rasterising.
     Geometry,
     Tessellation,
     MeshShadingEXT,
@@ -119,6 +127,48 @@ const RASTERISATION: &[Capability] = &[
     SampleRateShading,
     DerivativeControl,
     InterpolationFunction,
+    MeshShadingNV,
+    ShaderViewportIndexLayerEXT,
+    FragmentBarycentricKHR,
+    FragmentShadingRateKHR,
+    FragmentDensityEXT,
+    FragmentFullyCoveredEXT,
+    FragmentShaderPixelInterlockEXT,
+    FragmentShaderSampleInterlockEXT,
+    StencilExportEXT,
+    TransformFeedback,
+    GeometryStreams,
+    GeometryPointSize,
+    TessellationPointSize,
+    // Images.
+    SparseResidency,
+    StorageImageMultisample,
+    ImageMSArray,
+    ImageFootprintNV,
+    // Geometry.
+    RayTracingSpheresGeometryNV,
+    RayTracingLinearSweptSpheresGeometryNV,
+    RayTracingClusterAccelerationStructureNV,
+    RayTracingDisplacementMicromapNV,
+    DisplacementMicromapNV,
+    // Numbers.
+    DenormFlushToZero,
+    RoundingModeRTZ,
+    AtomicFloat16AddEXT,
+    AtomicFloat16MinMaxEXT,
+    BFloat16TypeKHR,
+    BFloat16DotProductKHR,
+    BFloat16CooperativeMatrixKHR,
+    Float8EXT,
+    Float8CooperativeMatrixEXT,
+    CooperativeMatrixKHR,
+    CooperativeMatrixNV,
+    CooperativeVectorNV,
+    CooperativeVectorTrainingNV,
+    // The rest.
+    ComputeDerivativeGroupQuadsKHR,
+    ComputeDerivativeGroupLinearKHR,
+    ShaderSMBuiltinsNV,
 ];
 
 /// The name of a stage that spvray runs.
@@ -140,29 +190,26 @@ pub fn stage_name(model: ExecutionModel) -> String {
     stage(model).map_or_else(|| format!("{model:?}"), String::from)
 }
 
-/// The feature that an unsupported capability belongs to, where its own name does not say.
-fn feature(capability: Capability) -> &'static str {
-    let name = format!("{capability:?}");
-    let features = [
-        ("InvocationReorder", " (hit objects)"),
-        ("Micromap", " (micromaps)"),
-        ("MotionBlur", " (motion blur)"),
-        ("CooperativeMatri", " (cooperative matrices)"),
-    ];
-    features.into_iter().find(|(part, _)| name.contains(part)).map_or("", |(_, feature)| feature)
-}
-
-/// What a module declares for one entry point that spvray does not support.
+/// What keeps one entry point from running, of all that its module declares.
 pub fn refusals(module: &Module, entry: &EntryPoint) -> Vec<Error> {
-    let declared = module.globals().filter(|it| it.op == Op::Capability).zip(module.capabilities());
-    let mut refusals: Vec<_> = declared
-        .filter(|(_, capability)| !CAPABILITIES.contains(capability) && !RASTERISATION.contains(capability))
-        .map(|(it, &capability)| it.unsupported(format!("the capability {capability:?}{}", feature(capability))))
-        .collect();
+    let is_used = |capability: Capability| {
+        module.instructions_reached(entry.function).any(|it| it.enabling_capabilities() == [capability])
+    };
+    let mut refusals = Vec::new();
+    for it in module.globals().filter(|it| it.op == Op::Capability) {
+        let lacking = it.enumerant(0, Capability::from_u32).ok().filter(|it| !CAPABILITIES.contains(it));
+        let stopping = lacking.filter(|capability| !REFUSED_WHERE_USED.contains(capability) || is_used(*capability));
+        refusals.extend(stopping.map(|capability| it.unsupported(format!("the capability {capability:?}"))));
+    }
     if stage(entry.model).is_none() {
         refusals.push(module.instruction(entry.instruction).unsupported(format!("the stage {:?}", entry.model)));
     }
-    for mode in [ExecutionMode::RoundingModeRTZ, ExecutionMode::DenormFlushToZero] {
+    for mode in [
+        ExecutionMode::RoundingModeRTZ,
+        ExecutionMode::DenormFlushToZero,
+        ExecutionMode::DerivativeGroupQuadsKHR,
+        ExecutionMode::DerivativeGroupLinearKHR,
+    ] {
         refusals.extend(module.execution_modes(entry, mode).map(|it| it.unsupported(format!("the mode {mode:?}"))));
     }
     refusals

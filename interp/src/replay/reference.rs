@@ -381,5 +381,8 @@ impl PastStep {
 
 /// Whether an effect's result can depend on who else runs, or when.
 pub(super) fn depends_on_others(action: &Action) -> bool {
-    matches!(action.effect, Effect::Atomic(..) | Effect::Ballot | Effect::Shuffle | Effect::Reduce { .. })
+    matches!(
+        action.effect,
+        Effect::Atomic(..) | Effect::Ballot | Effect::Shuffle | Effect::Partition | Effect::Reduce { .. }
+    )
 }

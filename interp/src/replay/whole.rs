@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
 use rand::SeedableRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand_pcg::Pcg32;
+use spirv::Capability;
 use spvray_job::{Build, Data, Dispatch, Executor, Expectation, Launch as Kind, Resource, Span, StructureCopy};
 
 use crate::bind::grid::Grid;
@@ -98,19 +100,23 @@ impl Executor for Rerunning<'_> {
 /// Runs a launch on this thread as one variation, writing to its memory.
 pub(super) fn run_whole(launch: &Launch, variation: Variation, tally: &mut Tally) -> Effort {
     let (mut worker, mut total, grid) = (Worker::new(launch), Effort::default(), &launch.grid);
-    let (mut tasks, mut regrouped) = (Vec::from_iter(0..grid.task_count()), Vec::new());
+    let (mut tasks, mut regrouped, mut per_wave) = (Vec::from_iter(0..grid.task_count()), Vec::new(), LANES);
     if variation.freedoms.has(Freedom::InvocationOrder) {
         let mut random = Pcg32::seed_from_u64(variation.seed.into());
         // A workgroup's invocations know their lanes from their IDs.
         if launch.cooperates() && !matches!(launch.dispatch.launch, Kind::Workgroups(_)) {
             regrouped = in_other_subgroups(grid, &mut random);
-            tasks = Vec::from_iter(0..regrouped.len().div_ceil(LANES));
+            // A reorder can put like with like, as no shuffle does. Subgroups of one are the extreme of that.
+            if regrouped.len() <= MAX_ALONE && reorders(launch) && random.random_bool(0.5) {
+                per_wave = 1;
+            }
+            tasks = Vec::from_iter(0..regrouped.len().div_ceil(per_wave));
         }
         tasks.shuffle(&mut random);
     }
     worker.set_variations(&[variation], None);
     for task in tasks {
-        let effort = worker.replay(|wave| match regrouped.chunks(LANES).nth(task) {
+        let effort = worker.replay(|wave| match regrouped.chunks(per_wave).nth(task) {
             Some(indices) => grid.gather(indices.iter().copied()),
             None => grid.wave(task, wave),
         });
@@ -121,6 +127,15 @@ pub(super) fn run_whole(launch: &Launch, variation: Variation, tally: &mut Tally
         }
     }
     total
+}
+
+/// The most invocations that are run each in a subgroup of its own.
+const MAX_ALONE: usize = 1 << 16;
+
+fn reorders(launch: &Launch) -> bool {
+    let shaders = launch.pipeline.shaders().into_iter();
+    let mut capabilities = shaders.flat_map(|shader| launch.prepared.job.shaders[shader].module.capabilities());
+    capabilities.any(|it| matches!(it, Capability::ShaderInvocationReorderNV | Capability::ShaderInvocationReorderEXT))
 }
 
 /// The indices of a launch's invocations, in the order in which another device would fill its subgroups: by tiles of

@@ -18,7 +18,8 @@ use crate::bind::memory::Memory;
 use crate::bind::options::{Options, Region};
 use crate::bind::prepared::Prepared;
 use crate::bind::scene::{Growth, Structures};
-use crate::check::{Sighting, Tally, host};
+use crate::check::fault::Oddity;
+use crate::check::{Key, Sighting, Tally, host, oddity};
 use crate::code::descriptor;
 use crate::code::finding_kind::Checks;
 use crate::lower::context::Purpose;
@@ -34,7 +35,7 @@ pub struct Machine {
     pub(crate) pool: ThreadPool,
     pub(crate) tally: Tally,
     pub(crate) outcome: Outcome,
-    structures: Structures,
+    pub(crate) structures: Structures,
     invocation_counts: Vec<u64>,
 }
 
@@ -138,6 +139,31 @@ impl Machine {
         if self.outcome.halted { Ok(()) } else { step.take(&mut Stepping { machine: self, progress }) }
     }
 
+    /// All that goes with a dispatch, around `run`, which accounts for its invocations.
+    pub(crate) fn dispatch_by(
+        &mut self,
+        dispatch: &Dispatch,
+        run: impl FnOnce(&Launch, &mut Tally, &mut Outcome) + Send,
+    ) -> Result<()> {
+        self.grow_scenes();
+        let Machine { prepared, memory, pool, tally, outcome, structures, .. } = self;
+        let launch = Launch::new(prepared, memory, dispatch, outcome.dispatches.len())?;
+        tally.add_static(prepared, host::faults(&launch));
+        if prepared.options.checks != Checks::Off && launch.traces() && !dispatch.is_harness {
+            let stale = structures.take_stale(&prepared.job, &mut |range| memory.read(range.into())).into_iter();
+            let stale =
+                stale.map(|it| Sighting::of_oddity(&prepared.job, &Oddity::StaleMesh(it), Key::Build(it, None, 0)));
+            tally.add_oddities(prepared, stale.chain(oddity::unused_any_hits(&launch)));
+        }
+        outcome.warnings.extend(warnings(&launch));
+        outcome.writable.extend(&launch.writable);
+        pool.install(|| run(&launch, tally, outcome));
+        let written = launch.writable.clone();
+        drop(launch);
+        written.into_iter().for_each(|resource| self.note_write(resource));
+        self.cancellation().check()
+    }
+
     /// Makes the trees that the builds so far call for.
     pub(crate) fn grow_scenes(&mut self) -> Growth {
         let start = Instant::now();
@@ -164,11 +190,30 @@ impl Machine {
     /// Overwrites part of a resource, which must be within it.
     pub fn write(&mut self, resource: Resource, offset: usize, bytes: &[u8]) {
         self.memory.write(resource, offset, bytes);
+        self.note_write(resource);
+    }
+
+    fn note_write(&mut self, resource: Resource) {
+        self.memory.unfilled.remove(&resource);
+        self.structures.note_write(resource);
     }
 
     /// What has happened so far.
     pub fn outcome(&self) -> Outcome {
-        Outcome { findings: self.tally.findings(&self.prepared), ..self.outcome.clone() }
+        let mut outcome = Outcome { findings: self.tally.findings(&self.prepared), ..self.outcome.clone() };
+        let mut tally = self.tally.clone();
+        tally.add_oddities(&self.prepared, self.every_ray_misses(&outcome));
+        outcome.warnings.extend(tally.warnings(&self.prepared));
+        outcome
+    }
+
+    /// A finding is a likelier cause than the scene, and a region may well be all sky.
+    fn every_ray_misses(&self, outcome: &Outcome) -> Option<Sighting> {
+        let count = outcome.dispatches.iter().map(|dispatch| dispatch.rays).sum();
+        let is_telling =
+            count >= oddity::MANY_RAYS && outcome.findings.is_empty() && self.prepared.options.region.is_none();
+        (is_telling && !outcome.rays_met_geometry)
+            .then(|| Sighting::of_oddity(self.job(), &Oddity::EveryRayMisses { count }, Key::Job))
     }
 }
 
@@ -176,14 +221,8 @@ impl Executor for Stepping<'_> {
     type Error = Error;
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        self.machine.grow_scenes();
-        let Machine { prepared, memory, pool, tally, outcome, .. } = &mut *self.machine;
-        let launch = Launch::new(prepared, memory, dispatch, outcome.dispatches.len())?;
-        tally.add_static(prepared, host::faults(&launch));
-        outcome.warnings.extend(warnings(&launch));
-        outcome.writable.extend(&launch.writable);
-        pool.install(|| dispatch::run(&launch, self.progress, tally, outcome));
-        prepared.cancellation.check()
+        let progress = self.progress;
+        self.machine.dispatch_by(dispatch, |launch, tally, outcome| dispatch::run(launch, progress, tally, outcome))
     }
 
     fn build(&mut self, builds: &[Build]) -> Result<()> {
@@ -192,6 +231,7 @@ impl Executor for Stepping<'_> {
         for build in builds {
             let faults = machine.structures.build(build, &mut |range| machine.memory.read(range.into()), examine);
             machine.note_builds(faults);
+            machine.tally.add_oddities(&machine.prepared, oddity::overlapping_vertices(&machine.prepared.job, build));
         }
         Ok(())
     }
@@ -209,6 +249,7 @@ impl Executor for Stepping<'_> {
 
     fn copy(&mut self, from: Span, to: Span) -> Result<()> {
         self.machine.memory.copy(from, to);
+        self.machine.note_write(to.resource);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use spvray_job::{Failure, Resource};
 
 use crate::check::Finding;
@@ -21,16 +22,17 @@ pub struct Outcome {
     pub expectations: usize,
     pub failures: Vec<Failure>,
     pub printed: Vec<Printed>,
-    /// Where a limit made the run tell less than it might have, or a device might do otherwise.
+    /// Where a limit made the run tell less than it might have, a device might do otherwise, or the job is odd.
     pub warnings: BTreeSet<String>,
     /// Whether the step budget ran out or a dispatch was cancelled, and the rest of the job was left undone.
     pub halted: bool,
+    pub rays_met_geometry: bool,
     /// The resources that shaders can write.
     pub writable: BTreeSet<Resource>,
     pub coverage: Coverage,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DispatchStats {
     pub pipeline: String,
     pub seconds: f64,

@@ -12,7 +12,7 @@ use super::past::Word;
 use super::stops::{StopKind, StopLog};
 use crate::bind::cells::Owner;
 use crate::check::Sighting;
-use crate::code::ir::QueryOp;
+use crate::code::ir::{QueryOp, RayUse};
 use crate::code::site::At;
 
 /// A record ends when it holds about this many bytes.
@@ -36,11 +36,21 @@ pub enum Entry {
     Trace {
         at: At,
         ray: Sent,
+        usage: RayUse,
         table: [u32; 3],
         payload: Words,
     },
+    /// Of a hit object. Then come a `Lookup`, unless it is empty, and `Returned`.
+    Execute {
+        at: At,
+        ray: Ray,
+        hit: Option<(Handle<Structure>, Hit)>,
+        is_miss: bool,
+        payload: Words,
+    },
     Candidate(Hit),
-    Closest(Option<Hit>),
+    /// With the any-hit shader of its record, if the hit is opaque.
+    Closest(Option<Hit>, Option<Handle<Shader>>),
     /// Then come a `Lookup` and `Returned`.
     Call {
         at: At,
@@ -52,6 +62,7 @@ pub enum Entry {
         t: f32,
         kind: u32,
         interval: [f32; 2],
+        attributes: Words,
     },
     Returned(Words),
     /// Then come `Start`, the shader's entries and `End`, if it finds a shader.
@@ -123,7 +134,10 @@ impl Tape {
         let owned = match &entry {
             Entry::Trace { ray, payload, .. } => 2 * size_of_val(&*ray.crossings) + size_of_val(&**payload),
             Entry::Initialize { ray, .. } => 2 * size_of_val(&*ray.crossings),
-            Entry::Call { data: words, .. } | Entry::Returned(words) | Entry::Query { words, .. } => 8 * words.len(),
+            Entry::Call { data: words, .. }
+            | Entry::Execute { payload: words, .. }
+            | Entry::Returned(words)
+            | Entry::Query { words, .. } => 8 * words.len(),
             Entry::Write { target, words, .. } => target.len() + 16 * words.len(),
             Entry::Print(_, text) => text.len(),
             Entry::Finding(_, sighting) => 1024 * sighting.stack.len(),

@@ -84,6 +84,8 @@ struct OpenFrame {
     last: Option<(u32, Mark)>,
     /// The marks passed since that line started. To pass one again is to go round a loop on one line.
     passed: Vec<u32>,
+    /// If the compiler has inlined it, the instruction that tells of the call.
+    inlined_at: Option<u32>,
 }
 
 impl StopLog {
@@ -118,11 +120,31 @@ impl StopLog {
     }
 
     pub fn enter(&mut self, function: Arc<str>) {
+        self.open(function, None);
+    }
+
+    /// Closes and opens frames, until those above the innermost real one are of these calls.
+    pub fn inlined(&mut self, calls: &[(Mark, Arc<str>)]) {
+        let frames = &mut self.run().frames;
+        let first = frames.iter().rposition(|frame| frame.inlined_at.is_none()).map_or(0, |real| real + 1);
+        let kept = frames[first..]
+            .iter()
+            .zip(calls)
+            .take_while(|(open, (call, _))| open.inlined_at == Some(call.instruction))
+            .count();
+        frames.truncate(first + kept);
+        for (call, function) in &calls[kept..] {
+            self.line(*call);
+            self.open(function.clone(), Some(call.instruction));
+        }
+    }
+
+    fn open(&mut self, function: Arc<str>, inlined_at: Option<u32>) {
         let caller = self.innermost().map(|(stop, _)| stop);
         let depth = caller.map_or(0, |stop| self.frames[self.stops[stop as usize].frame as usize].depth + 1);
         let (index, run) = (self.frames.len() as u32, self.run());
         let is_entry_point = run.frames.is_empty();
-        run.frames.push(OpenFrame { index, last: None, passed: Vec::new() });
+        run.frames.push(OpenFrame { index, last: None, passed: Vec::new(), inlined_at });
         let frame = StackFrame {
             function,
             shader: run.shader,
@@ -148,7 +170,9 @@ impl StopLog {
 
     pub fn returned(&mut self, mark: Mark, from_function: bool, result: Option<(Arc<Shape>, Home)>) {
         let run = self.run();
-        run.frames.truncate(run.frames.len() - usize::from(from_function));
+        if from_function {
+            run.frames.truncate(run.frames.iter().rposition(|frame| frame.inlined_at.is_none()).unwrap_or(0));
+        }
         run.lent = None;
         if let Some(result) = result {
             self.held += size_of_val(&result) + 2 * result.0.size as usize;

@@ -3,7 +3,7 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use crate::{Format, IndexType, Instance, Transform};
+use crate::{Format, IndexType, Instance, Micromap, Transform};
 
 #[derive(Debug, PartialEq)]
 pub enum Contents {
@@ -31,6 +31,9 @@ pub struct TriangleList {
     pub(super) stride: u64,
     pub(super) format: Format,
     pub(super) transform: Option<Transform>,
+    /// Those of time 1, if they move.
+    pub(super) end_vertices: Option<Bytes>,
+    pub micromap: Option<Arc<Micromap>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -66,6 +69,19 @@ impl Primitives {
         }
     }
 
+    /// Whether the two have the same corners. What lies between the positions in a buffer does not count.
+    pub(super) fn lie_as(&self, other: &Self) -> bool {
+        let same =
+            |a: &[[f32; 3]], b: &[[f32; 3]]| a.iter().zip(b).all(|(a, b)| a.map(f32::to_bits) == b.map(f32::to_bits));
+        let mut all = 0..self.count().min(other.count());
+        match (self, other) {
+            _ if self == other => true,
+            (Self::Triangles(a), Self::Triangles(b)) => all.all(|index| same(&a.get(index), &b.get(index))),
+            (Self::Boxes(a), Self::Boxes(b)) => all.all(|index| same(&a.get(index), &b.get(index))),
+            _ => false,
+        }
+    }
+
     /// By Vulkan's "Inactive Primitives and Instances".
     pub(super) fn is_active(&self, primitive: usize) -> bool {
         match self {
@@ -79,16 +95,32 @@ impl TriangleList {
     /// A triangle's vertices in its structure's space. One that cannot be read is NaN, which makes it inactive.
     #[inline]
     pub fn get(&self, triangle: usize) -> [[f32; 3]; 3] {
+        self.placed(self.stored(triangle))
+    }
+
+    /// Each triangle at time 1, if they move.
+    pub fn ends(&self) -> impl Iterator<Item = [[f32; 3]; 3]> {
+        let all = move |vertices| (0..self.count).map(move |triangle| self.placed(self.stored_in(vertices, triangle)));
+        self.end_vertices.iter().flat_map(all)
+    }
+
+    #[inline]
+    fn placed(&self, corners: [[f32; 3]; 3]) -> [[f32; 3]; 3] {
         let place = |transform: &Transform, [x, y, z]: [f32; 3]| {
             transform.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
         };
-        self.stored(triangle).map(|corner| self.transform.as_ref().map_or(corner, |it| place(it, corner)))
+        corners.map(|corner| self.transform.as_ref().map_or(corner, |it| place(it, corner)))
     }
 
-    /// The same, before the geometry's transform.
+    /// A triangle before the geometry's transform.
     #[inline]
     pub(super) fn stored(&self, triangle: usize) -> [[f32; 3]; 3] {
-        self.corners(triangle).map(|index| self.vertex(index).unwrap_or([f32::NAN; 3]))
+        self.stored_in(&self.vertices, triangle)
+    }
+
+    #[inline]
+    fn stored_in(&self, vertices: &Bytes, triangle: usize) -> [[f32; 3]; 3] {
+        self.corners(triangle).map(|index| self.vertex(vertices, index).unwrap_or([f32::NAN; 3]))
     }
 
     /// A triangle's indices, with the first vertex added.
@@ -108,9 +140,9 @@ impl TriangleList {
     }
 
     #[inline]
-    fn vertex(&self, index: u64) -> Option<[f32; 3]> {
+    fn vertex(&self, vertices: &Bytes, index: u64) -> Option<[f32; 3]> {
         let start = (index < self.vertex_count).then(|| (index - self.first_read) * self.stride)?;
-        let bytes = self.vertices.get(usize::try_from(start).ok()?..)?.get(..self.format.texel_size())?;
+        let bytes = vertices.get(usize::try_from(start).ok()?..)?.get(..self.format.texel_size())?;
         let [x, y, z, _] = self.format.decode(bytes).map(f32::from_bits);
         Some([x, y, z])
     }

@@ -7,6 +7,7 @@ mod contents;
 mod fault;
 mod read;
 mod rules;
+mod wording;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -14,7 +15,10 @@ use std::sync::Arc;
 pub use self::contents::{BoxList, Contents, Primitives, TriangleList};
 pub use self::fault::{Change, Fault, Field, Flaw};
 use self::read::Reader;
-use crate::{AddressSpace, Build, Handle, Inputs, Job, Level, ReadBuffer, Structure, StructureCopy, build_flags};
+use crate::instance_flags::DISABLE_MICROMAPS;
+use crate::{
+    AddressSpace, Buffer, Build, Handle, Inputs, Job, Level, ReadBuffer, Structure, StructureCopy, build_flags,
+};
 
 /// What a structure holds.
 #[derive(Debug)]
@@ -79,6 +83,20 @@ impl Builds {
         let unbuilt = unbuilt.map(|(instance, bottom_level)| Flaw::InstanceOfUnbuilt { instance, bottom_level });
         faults.extend(Fault::first_of(build.target, None, destroyed));
         faults.extend(Fault::first_of(build.target, None, unbuilt));
+        let forbids_disabling = |level| {
+            self.get(level)
+                .is_some_and(|it| it.flags & build_flags::ALLOW_DISABLE_MICROMAPS == 0 && it.inputs.has_micromaps())
+        };
+        let disabling = references()
+            .filter(|&(at, level)| contents.instances()[at].flags & DISABLE_MICROMAPS != 0 && forbids_disabling(level));
+        let disabling = disabling.map(|(instance, bottom_level)| Flaw::DisablingNotAllowed { instance, bottom_level });
+        faults.extend(Fault::first_of(build.target, None, disabling));
+        let moves = build.inputs.moves()
+            || references().any(|(_, level)| {
+                self.get(level).is_some_and(|it| it.flags & build_flags::MOTION != 0 && it.inputs.moves())
+            });
+        faults.extend((moves && build.flags & build_flags::MOTION == 0).then(|| fault(Flaw::MotionNotAllowed)));
+        faults.extend(rules::flags(build).chain(rules::micromaps(build.target, &contents)));
 
         let mut bottom_levels: Vec<_> = contents.instances().iter().filter_map(|it| it.bottom_level).collect();
         bottom_levels.sort();
@@ -108,6 +126,23 @@ impl Builds {
     /// What is wrong with the vertices, boxes or instances that a structure holds. This looks at them all.
     pub fn flaws(&self, structure: Handle<Structure>) -> Vec<Fault> {
         self.get(structure).map_or(Vec::new(), |built| rules::flaws(structure, &built.contents))
+    }
+
+    /// Reads what a build would, and changes nothing.
+    pub fn rehearse(&self, build: &Build, read: ReadBuffer) {
+        Reader::new(&self.addresses, &self.bottom_levels, read, build.target).contents(&build.inputs);
+    }
+
+    /// Whether a bottom level's buffers now hold other triangles or boxes than it was built of.
+    pub fn is_stale(&self, structure: Handle<Structure>, read: ReadBuffer) -> bool {
+        let Some(built) = self.get(structure) else { return false };
+        let now = Reader::new(&self.addresses, &self.bottom_levels, read, structure).contents(&built.inputs);
+        built.contents.geometries().iter().zip(now.geometries()).any(|((was, _), (is, _))| !was.lie_as(is))
+    }
+
+    /// The buffers that a build reads.
+    pub fn buffers_of<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = Handle<Buffer>> {
+        inputs.pointers().into_iter().filter_map(|pointer| Some(self.addresses.reach(pointer)?.buffer))
     }
 
     /// A bottom level that has changed since a top level was built over it.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::contents::{BoxList, Bytes, Contents, Primitives, TriangleList};
 use super::fault::{Fault, Field, Flaw};
-use crate::structure::{BOX_BYTES, TRANSFORM_BYTES, elements};
+use crate::build_command::{BOX_BYTES, elements};
+use crate::instance::TRANSFORM_BYTES;
 use crate::{
     self as job, AddressSpace, Geometry, Handle, Inputs, Instance, InstanceArray, Pointer, ReadBuffer, Structure,
 };
@@ -70,6 +71,8 @@ impl<'a> Reader<'a> {
             stride,
             format,
             transform: given.transform.as_ref().and_then(|it| self.transform(it, given.transform_offset.into())),
+            end_vertices: None,
+            micromap: given.micromap.clone(),
         };
         // The indices that are consumed, before the first vertex is added, and the offset that they count from.
         let (used, start) = match &given.indices {
@@ -93,6 +96,7 @@ impl<'a> Reader<'a> {
         let size = elements(0, used.end - used.start, stride, format.texel_size() as u64).end;
         let start = list.first_read.saturating_mul(stride).saturating_add(start);
         list.vertices = self.bytes(Field::VertexAddress, &given.vertices, start, size);
+        list.end_vertices = given.end_vertices.as_ref().map(|it| self.bytes(Field::EndVertexAddress, it, start, size));
         list
     }
 
@@ -110,15 +114,29 @@ impl<'a> Reader<'a> {
         self.align(field, self.addresses.address(&array.data), alignment);
         self.align(Field::InstanceOffset, array.primitive_offset.into(), 16);
         let size = u64::from(array.count) * array.element_size() as u64;
-        let all = self.bytes(field, &array.data, array.primitive_offset.into(), size);
+        // The last instance needs no padding.
+        let padding = if array.element_size() == Instance::MOTION_STRIDE {
+            Instance::MOTION_STRIDE - Instance::MOTION_SIZE
+        } else {
+            0
+        };
+        let all = self.bytes(field, &array.data, array.primitive_offset.into(), size.saturating_sub(padding as u64));
         let (mut instances, first_fault) = (Vec::new(), self.faults.len());
-        for (index, element) in all.chunks_exact(array.element_size()).enumerate() {
-            let pointed = element.try_into().ok().map(u64::from_le_bytes).map(|address| {
+        for (index, element) in
+            all.chunks(array.element_size()).filter(|it| it.len() + padding >= array.element_size()).enumerate()
+        {
+            let pointed = element.try_into().ok().map(u64::from_le_bytes).map(|pointer| {
+                let (address, size) = array.pointee(pointer);
                 self.align(Field::Pointer(index), address, 16);
-                self.bytes(Field::Pointer(index), &Pointer::Address(address), 0, Instance::SIZE as u64)
+                let bytes = self.bytes(Field::Pointer(index), &Pointer::Address(address), 0, size as u64);
+                if bytes.len() == size { array.in_place(pointer, &bytes) } else { Vec::new() }
             });
-            let bytes = pointed.as_deref().unwrap_or(element).try_into();
-            let (mut instance, address) = bytes.map_or((Instance::of(None), 0), Instance::from_bytes);
+            let bytes = pointed.as_deref().unwrap_or(element);
+            let read = array.read(bytes);
+            if read.is_none() && bytes.len() >= Instance::MOTION_SIZE {
+                self.report(Flaw::MotionType { instance: index, ty: u32::from_le_bytes(bytes.as_chunks().0[0]) });
+            }
+            let (mut instance, address) = read.unwrap_or((Instance::of(None), 0));
             instance.bottom_level = self.bottom_levels.get(&address).copied();
             if address != 0 && instance.bottom_level.is_none() {
                 self.report(Flaw::DanglingInstance { instance: index, address });

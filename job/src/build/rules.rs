@@ -4,8 +4,9 @@ use glam::DMat3;
 
 use super::contents::{BoxList, Contents, Primitives, TriangleList};
 use super::fault::{Change, Fault, Flaw};
+use crate::build_flags::{ALLOW_MICROMAP_DATA_UPDATE, ALLOW_MICROMAP_UPDATE, PREFER_FAST_BUILD, PREFER_FAST_TRACE};
 use crate::instance_flags::{FORCE_NO_OPAQUE, FORCE_OPAQUE};
-use crate::{Build, Geometry, Handle, Inputs, Instance, Structure, Transform};
+use crate::{Build, Geometry, Handle, Inputs, Instance, Motion, Structure, Transform};
 
 /// The first thing that an update changes and may not, by Vulkan's "Acceleration Structure Update Rules".
 pub fn update(build: &Build, new: &Contents, old_flags: u32, old_inputs: &Inputs, old: &Contents) -> Option<Fault> {
@@ -25,11 +26,11 @@ pub fn update(build: &Build, new: &Contents, old_flags: u32, old_inputs: &Inputs
     }
     (0..is.len()).find_map(|index| {
         let data = || changed_data(&old.geometries()[index].0, &new.geometries()[index].0);
-        changed_description(&was[index], &is[index]).or_else(data).map(|change| fault(Some(index), change))
+        changed_description(&was[index], &is[index], old_flags).or_else(data).map(|change| fault(Some(index), change))
     })
 }
 
-fn changed_description(was: &Geometry, is: &Geometry) -> Option<Change> {
+fn changed_description(was: &Geometry, is: &Geometry, flags: u32) -> Option<Change> {
     if (was.opaque, was.no_duplicate_any_hit) != (is.opaque, is.no_duplicate_any_hit) {
         return Some(Change::GeometryFlags);
     }
@@ -42,7 +43,9 @@ fn changed_description(was: &Geometry, is: &Geometry) -> Option<Change> {
         (Some(_), None) | (None, Some(_)) => return Some(Change::GeometryType),
     };
     let index_types = [was, is].map(|it| it.indices.as_ref().map(|&(_, ty)| ty));
+    let may_swap = flags & (ALLOW_MICROMAP_UPDATE | ALLOW_MICROMAP_DATA_UPDATE) != 0;
     let changes = [
+        (was.micromap.is_some() != is.micromap.is_some() || !may_swap && was.micromap != is.micromap, Change::Micromap),
         (was.format != is.format, Change::VertexFormat(was.format, is.format)),
         (was.vertex_count != is.vertex_count, Change::VertexCount(was.vertex_count, is.vertex_count)),
         (index_types[0] != index_types[1], Change::IndexType),
@@ -66,6 +69,14 @@ fn activity(pairs: impl Iterator<Item = (bool, bool)>) -> Option<Change> {
     pairs.enumerate().find(|(_, (was, is))| was != is).map(|(item, (_, active))| Change::Activity { item, active })
 }
 
+/// The pairs of a build's flags that exclude each other.
+pub fn flags(build: &Build) -> impl Iterator<Item = Fault> {
+    let pairs =
+        [(PREFER_FAST_TRACE | PREFER_FAST_BUILD, false), (ALLOW_MICROMAP_UPDATE | ALLOW_MICROMAP_DATA_UPDATE, true)];
+    let given = pairs.into_iter().filter(|&(pair, _)| build.flags & pair == pair);
+    given.map(|(_, of_micromaps)| Fault::of(build.target, Flaw::ExclusiveFlags { of_micromaps }))
+}
+
 /// Each kind of flaw in each geometry, or among the instances.
 pub fn flaws(structure: Handle<Structure>, contents: &Contents) -> Vec<Fault> {
     let mut faults = Vec::new();
@@ -75,10 +86,14 @@ pub fn flaws(structure: Handle<Structure>, contents: &Contents) -> Vec<Fault> {
             Primitives::Boxes(boxes) => of_boxes(structure, index, boxes),
         };
         faults.extend(found.into_iter().flatten());
+        if let Primitives::Triangles(TriangleList { transform: Some(transform), count: 1.., .. }) = primitives {
+            let singular = (!is_invertible(transform)).then_some(Flaw::SingularGeometry(*transform));
+            faults.extend(Fault::first_of(structure, Some(index), singular.into_iter()));
+        }
     }
     let active = || contents.instances().iter().enumerate().filter(|(_, it)| it.bottom_level.is_some());
-    let singular = active().filter(|(_, it)| !is_invertible(&it.transform));
-    let singular = singular.map(|(instance, it)| Flaw::SingularTransform { instance, transform: it.transform });
+    let singular =
+        active().filter_map(|(instance, it)| Some(Flaw::SingularTransform { instance, transform: singular(it)? }));
     let torn = active().filter(|(_, it)| it.flags & FORCE_OPAQUE != 0 && it.flags & FORCE_NO_OPAQUE != 0);
     faults.extend(Fault::first_of(structure, None, singular));
     faults.extend(Fault::first_of(structure, None, torn.map(|(instance, _)| Flaw::ForcedBothWays { instance })));
@@ -109,6 +124,27 @@ fn of_boxes(structure: Handle<Structure>, geometry: usize, list: &BoxList) -> [O
             inverted.map(|(index, corners)| Flaw::InvertedBox { index, corners }),
         ),
     ]
+}
+
+/// A matrix of an instance that cannot be inverted, if it has one.
+fn singular(instance: &Instance) -> Option<Transform> {
+    let matrices = match instance.motion.as_deref() {
+        None => std::slice::from_ref(&instance.transform),
+        Some(Motion::Matrix(ends)) => ends,
+        Some(Motion::Srt(_)) => &[],
+    };
+    matrices.iter().copied().find(|it| !is_invertible(it))
+}
+
+/// Each geometry's first triangle for which its micromap has nothing.
+pub fn micromaps(structure: Handle<Structure>, contents: &Contents) -> impl Iterator<Item = Fault> {
+    contents.geometries().iter().enumerate().filter_map(move |(index, (primitives, _))| {
+        let Primitives::Triangles(TriangleList { micromap: Some(micromap), count, .. }) = primitives else {
+            return None;
+        };
+        let flaw = |triangle| Some(Flaw::Micromap { triangle, flaw: micromap.subdivision(triangle).err()? });
+        Fault::first_of(structure, Some(index), (0..*count).filter_map(flaw))
+    })
 }
 
 fn is_invertible(transform: &Transform) -> bool {

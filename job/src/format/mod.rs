@@ -172,16 +172,28 @@ impl Format {
 
     /// Whether a view of this format may be of an image of `other`: whether they are of one compatibility class.
     pub fn can_view(self, other: Self) -> bool {
-        let is_alone = |it: Self| matches!(it, Self::D16_UNORM | Self::D32_SFLOAT);
         // Compressed formats come in pairs, from an odd number.
         let pair = |it: Self| it.is_compressed().then(|| it.0.div_ceil(2));
         let alike = self.texel_size() == other.texel_size() && pair(self) == pair(other);
-        self == other || alike && !is_alone(self) && !is_alone(other)
+        self == other || alike && !self.is_depth() && !other.is_depth()
     }
 
     #[inline]
     pub fn channels(self) -> usize {
         self.layout().channels.into()
+    }
+
+    /// The type that stores each channel, if they are whole bytes in the order of red, green, blue and alpha.
+    pub fn stored_channel(self) -> Option<Scalar> {
+        let Layout { numeric, channels, fields, size, .. } = *self.layout();
+        let bits = fields[0].bits;
+        let is_in_order = (0..channels).zip(fields).all(|(channel, it)| (it.shift, it.bits) == (channel * bits, bits));
+        let is_plain = is_in_order && !self.is_compressed() && bits.is_multiple_of(8) && size == bits / 8 * channels;
+        is_plain.then_some(match numeric {
+            Numeric::Sfloat => Scalar::Float(bits),
+            Numeric::Snorm | Numeric::Sint | Numeric::Sscaled => Scalar::Int(bits),
+            _ => Scalar::Uint(bits),
+        })
     }
 
     /// The type that a shader sees.
@@ -192,6 +204,15 @@ impl Format {
             Numeric::Sint => Scalar::Int(32),
             _ => Scalar::Float(32),
         }
+    }
+
+    #[inline]
+    pub fn holds_integers(self) -> bool {
+        self.component() != Scalar::Float(32)
+    }
+
+    pub fn is_depth(self) -> bool {
+        matches!(self, Self::D16_UNORM | Self::D32_SFLOAT)
     }
 
     /// Whether it holds fractions of one, as UNORM and sRGB formats do.

@@ -1,19 +1,19 @@
 //! Keeps the inputs of each build, and looks for its faults before the driver meets them.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk::BufferUsageFlags as Usage;
-use spvray_job::{Inputs, Instance, InstanceArray, Job, Pointer, build_flags};
+use spvray_job::{Inputs, InstanceArray, Job, Pointer, build_flags};
 
 use super::draft::Draft;
+use super::micromaps;
 use super::readback::Source;
 use super::scene::{self, Depth};
+use super::snapshots::{Claim, Snapshots, Wanted};
 use super::store::Partial;
-use super::timeline::{Context, Sequel};
+use super::timeline::Sequel;
 use crate::process;
 use crate::protocol::Event;
 use crate::record::work::{Build, Work};
@@ -26,24 +26,21 @@ const CALL: &str = "vkCmdBuildAccelerationStructuresKHR";
 /// Only the first faulty build gets a job of its own.
 static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
-/// By their numbers, buffers and the ranges of them that are read.
-type Wanted = BTreeMap<u64, (Ref<Buffer>, Vec<Range<usize>>)>;
-
-/// For each pointer of a build that points into a buffer: its address, that buffer, and the offset there.
-type Located = Vec<(u64, Ref<Buffer>, u64)>;
+/// Where a build's inputs are.
+struct Located {
+    /// For each pointer that points into a buffer: its address, that buffer, and the offset there.
+    pointers: Vec<(u64, Ref<Buffer>, u64)>,
+    micromap_indices: Vec<Option<Claim>>,
+}
 
 /// What to read before the builds of `work`, and what then to do.
 pub fn prepare(objects: &Objects, builds: &[Build], work: Option<Arc<Work>>) -> (Vec<Source>, Sequel) {
-    let mut wanted = Wanted::new();
-    let located: Vec<_> = builds.iter().map(|build| locate(objects, build.inputs.as_ref()?, &mut wanted)).collect();
-    let mut sources = Vec::new();
-    for (buffer, ranges) in wanted.values_mut() {
-        history::merge(ranges);
-        sources.extend(ranges.iter().map(|range| Source::Buffer(buffer.clone(), range.clone())));
-    }
+    let mut wanted = Wanted::default();
+    let located: Vec<_> = builds.iter().map(|build| locate(objects, build, &mut wanted)).collect();
+    let sources = wanted.sources();
     let sequel: Sequel = Box::new(move |context, bytes| {
         let Some(Work::Build(builds)) = work.as_deref() else { return };
-        let snapshots = bytes.map(|bytes| keep(context, wanted, bytes));
+        let snapshots = bytes.map(|bytes| wanted.keep(context, bytes));
         for (build, located) in builds.iter().zip(located) {
             let made = snapshots.as_ref().map_err(String::clone).and_then(|all| made(build, located?, all));
             remember(build, made);
@@ -53,58 +50,42 @@ pub fn prepare(objects: &Objects, builds: &[Build], work: Option<Arc<Work>>) -> 
     (sources, sequel)
 }
 
-fn locate(objects: &Objects, inputs: &Inputs, wanted: &mut Wanted) -> Supported<Located> {
+fn locate(objects: &Objects, build: &Build, wanted: &mut Wanted) -> Supported<Located> {
+    let inputs = build.inputs.as_ref()?;
     if inputs.count() >= Job::MAX_PRIMITIVES {
         return Err(format!("it is over the limit of {} primitives", Job::MAX_PRIMITIVES));
     }
-    let mut want = |buffer: &Ref<Buffer>, range: Range<u64>| {
-        if !buffer.usage.contains(Usage::TRANSFER_SRC) {
-            return Err(super::draft::UNREADABLE.to_string());
-        }
-        let [start, end] = [range.start, range.end].map(|at| at.min(buffer.size) as usize);
-        wanted.entry(buffer.number).or_insert_with(|| (buffer.clone(), Vec::new())).1.push(start..end);
-        Ok(())
-    };
-    let mut located = Located::new();
+    let mut pointers = Vec::new();
     for (pointer, range) in inputs.extents() {
         let &Pointer::Address(address) = pointer else { continue };
         let Some((buffer, offset)) = objects.buffer_at(address, range.end) else { continue };
-        want(&buffer, offset.saturating_add(range.start)..offset.saturating_add(range.end))?;
-        located.push((address, buffer, offset));
+        wanted.add(&buffer, offset.saturating_add(range.start)..offset.saturating_add(range.end))?;
+        pointers.push((address, buffer, offset));
     }
     // Where pointers to instances lead is known only once they are read.
     if matches!(inputs, Inputs::InstanceArray(InstanceArray { of_pointers: true, .. })) {
         let is_input = |it: &Ref<Buffer>| it.usage.contains(Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR);
-        objects.addressed_buffers().into_iter().filter(is_input).try_for_each(|buffer| want(&buffer, 0..u64::MAX))?;
+        objects
+            .addressed_buffers()
+            .into_iter()
+            .filter(is_input)
+            .try_for_each(|buffer| wanted.add(&buffer, 0..u64::MAX).map(drop))?;
     }
-    Ok(located)
+    Ok(Located { pointers, micromap_indices: micromaps::claim_indices(objects, &build.attachments, wanted)? })
 }
 
-/// Adds what was read of each buffer to its last snapshot, or to a new one if it has changed since.
-fn keep(context: &mut Context, wanted: Wanted, bytes: Vec<&[u8]>) -> BTreeMap<u64, Arc<Snapshot>> {
-    let mut bytes = bytes.into_iter();
-    context.snapshots.retain(|_, snapshot| snapshot.strong_count() > 0);
-    let keep = |(number, (buffer, ranges)): (u64, (Ref<Buffer>, Vec<Range<usize>>))| {
-        let parts: Vec<_> = ranges.iter().map(|range| range.start).zip(&mut bytes).collect();
-        let last = context.snapshots.get(&number).and_then(std::sync::Weak::upgrade);
-        let last = last.filter(|last| parts.iter().all(|&(offset, bytes)| last.agrees(offset, bytes)));
-        let snapshot = last.unwrap_or_else(|| Snapshot::new(buffer).into());
-        parts.into_iter().for_each(|(offset, bytes)| snapshot.add(offset, bytes));
-        context.snapshots.insert(number, Arc::downgrade(&snapshot));
-        (number, snapshot)
-    };
-    wanted.into_iter().map(keep).collect()
-}
-
-fn made(build: &Build, located: Located, snapshots: &BTreeMap<u64, Arc<Snapshot>>) -> Supported<Made> {
-    let sources =
-        located.into_iter().map(|(address, buffer, offset)| (address, snapshots[&buffer.number].clone(), offset));
+fn made(build: &Build, located: Located, snapshots: &Snapshots) -> Supported<Made> {
+    let sources = located
+        .pointers
+        .into_iter()
+        .map(|(address, buffer, offset)| (address, snapshots[&buffer.number].clone(), offset));
     let (mut inputs, sources, mut references) = (build.inputs.clone()?, Vec::from_iter(sources), Vec::new());
+    micromaps::attach(&mut inputs, &build.attachments, &located.micromap_indices, snapshots)?;
     if let (Inputs::InstanceArray(array), [(_, snapshot, offset)]) = (&mut inputs, &sources[..]) {
         let start = (*offset as usize + array.primitive_offset as usize).min(snapshot.len());
         let mut bytes = snapshot.read(start..snapshot.len().min(start + array.count as usize * array.element_size()));
         if array.of_pointers {
-            bytes = follow(&bytes, snapshots)?;
+            bytes = follow(array, &bytes, snapshots)?;
             *array = InstanceArray {
                 data: Pointer::Bytes(bytes.clone().into()),
                 of_pointers: false,
@@ -112,8 +93,8 @@ fn made(build: &Build, located: Located, snapshots: &BTreeMap<u64, Arc<Snapshot>
                 ..*array
             };
         }
-        references
-            .extend(bytes.as_chunks().0.iter().map(|it| Instance::from_bytes(it).1).filter(|&address| address != 0));
+        let instances = bytes.chunks(array.element_size()).filter_map(|it| array.read(it));
+        references.extend(instances.map(|(_, address)| address).filter(|&address| address != 0));
         references.sort();
         references.dedup();
     }
@@ -121,17 +102,18 @@ fn made(build: &Build, located: Located, snapshots: &BTreeMap<u64, Arc<Snapshot>
 }
 
 /// The instances that some pointers lead to.
-fn follow(pointers: &[u8], snapshots: &BTreeMap<u64, Arc<Snapshot>>) -> Supported<Vec<u8>> {
+fn follow(array: &InstanceArray, pointers: &[u8], snapshots: &Snapshots) -> Supported<Vec<u8>> {
     let mut instances = Vec::new();
-    for (index, address) in pointers.as_chunks().0.iter().copied().map(u64::from_le_bytes).enumerate() {
+    for (index, pointer) in pointers.as_chunks().0.iter().copied().map(u64::from_le_bytes).enumerate() {
+        let (address, size) = array.pointee(pointer);
         let read = |snapshot: &Arc<Snapshot>| {
             let start = usize::try_from(address.checked_sub(*snapshot.buffer.address.get()?)?).ok()?;
-            (start.checked_add(Instance::SIZE)? <= snapshot.len()).then(|| snapshot.read(start..start + Instance::SIZE))
+            (start.checked_add(size)? <= snapshot.len()).then(|| snapshot.read(start..start + size))
         };
         let found = snapshots.values().find_map(read).filter(|_| address.is_multiple_of(16));
         let cause =
             || format!("the pointer to instance {index}, {address:#x}, is not a multiple of 16 in a buffer for builds");
-        instances.extend(found.ok_or_else(cause)?);
+        instances.extend(array.in_place(pointer, &found.ok_or_else(cause)?));
     }
     Ok(instances)
 }
@@ -159,8 +141,10 @@ pub fn copy(from: &Ref<Structure>, to: &Ref<Structure>, compact: bool) {
 }
 
 pub fn spoil(work: &Work, cause: &str) {
-    if let Work::Build(builds) = work {
-        builds.iter().for_each(|build| build.target.fill(Some(Err(cause.into()))));
+    match work {
+        Work::Build(builds) => builds.iter().for_each(|build| build.target.fill(Some(Err(cause.into())))),
+        Work::BuildMicromaps(builds) => builds.iter().for_each(|build| build.target.fill(Err(cause.into()))),
+        Work::Dispatch(_) => {}
     }
 }
 

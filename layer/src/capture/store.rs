@@ -14,7 +14,7 @@ use spvray_format::freeze::freeze;
 use spvray_job::Job;
 
 use crate::process::{SETTINGS, lock};
-use crate::protocol::{DEVICE_FOLDER, PARTIAL_PREFIX};
+use crate::protocol::DEVICE_FOLDER;
 use crate::track::Supported;
 
 /// A smaller file takes one block either way, and is likelier to be edited.
@@ -34,7 +34,7 @@ pub struct Partial {
 impl Partial {
     pub fn of_job(job: &Job, heading: &str) -> Supported<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        let name = format!("{PARTIAL_PREFIX}{}-{}", std::process::id(), MADE.fetch_add(1, Relaxed));
+        let name = format!("{}{}-{}", SETTINGS.partial_prefix(), std::process::id(), MADE.fetch_add(1, Relaxed));
         let mut partial = Self { name, files: HashMap::new(), is_kept: false };
         let files = freeze(job, heading).map_err(|cause| cause.to_string())?;
         files.into_iter().try_for_each(|(path, bytes)| partial.add(path, &bytes))?;

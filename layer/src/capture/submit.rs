@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::readback::{Readback, Source};
 use super::timeline::{Pace, Point, Sequel, Timeline, failure};
-use super::{builds, dispatch};
+use super::{builds, dispatch, micromaps};
 use crate::next::Next;
 use crate::process::{self, lock};
 use crate::protocol::Event;
@@ -93,6 +93,10 @@ impl<B: Batch> Sender<'_, B> {
                     let pace = if is_new || process::is_about_to_capture() { Pace::Urgent } else { Pace::Idle };
                     self.read(timeline, position, &sources, pace, sequel);
                 }
+                Some(Work::BuildMicromaps(all)) => {
+                    let (sources, sequel) = micromaps::prepare(&self.recorder.objects, all);
+                    self.read(timeline, position, &sources, Pace::Urgent, sequel);
+                }
                 None => {}
             }
             part.notes.iter().for_each(|note| self.follow(timeline, note));
@@ -106,6 +110,7 @@ impl<B: Batch> Sender<'_, B> {
             Note::EndLabel => return drop(labels.pop()),
             Note::Transition(image, range, layout) => return image.transition(&range, layout),
             Note::Copy { from, to, compact } => Box::new(move |_, _| builds::copy(&from, &to, compact)),
+            Note::CopyMicromap { from, to } => Box::new(move |_, _| to.fill(from.contents())),
             Note::Spoil(structure, cause) => Box::new(move |_, _| structure.fill(Some(Err(cause)))),
             Note::Uncut(work, cause) => match &*work {
                 Work::Dispatch(dispatch) => {
@@ -114,7 +119,7 @@ impl<B: Batch> Sender<'_, B> {
                         .into_iter()
                         .for_each(|call| process::conclude(&Event::Refused { call, cause: cause.clone() }));
                 }
-                Work::Build(_) => Box::new(move |_, _| builds::spoil(&work, &cause)),
+                Work::Build(_) | Work::BuildMicromaps(_) => Box::new(move |_, _| builds::spoil(&work, &cause)),
             },
         };
         timeline.then(self.recorder, self.queue, None, change);

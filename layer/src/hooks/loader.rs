@@ -63,6 +63,8 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(negotiation: *m
     let Some(negotiation) = negotiation.as_mut().filter(|it| it.version >= 2) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    #[cfg(windows)]
+    stay_loaded();
     negotiation.version = 2;
     negotiation.get_instance_proc_addr = Some(vkGetInstanceProcAddr);
     negotiation.get_device_proc_addr = Some(vkGetDeviceProcAddr);
@@ -70,10 +72,23 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(negotiation: *m
     vk::Result::SUCCESS
 }
 
+/// The loader frees a layer with each instance, and the count of dispatches must outlive that. Elsewhere the linker sees to it.
+#[cfg(windows)]
+fn stay_loaded() {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: *const u16, module: *mut usize) -> i32;
+    }
+    const PIN: u32 = 1;
+    const FROM_ADDRESS: u32 = 4;
+    // SAFETY: with that flag, the second argument is any address within the library, and is not read.
+    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, stay_loaded as *const u16, &mut 0) };
+}
+
 fn device_hook(name: &str) -> PFN_vkVoidFunction {
     let all = [binds::find, command_buffers::find, descriptors::find, names::find, pipelines::find, queues::find];
     let all = all.into_iter().chain([generated::find, passes::find, resources::find, scopes::find, state::find]);
-    let all = all.chain([structures::find, work::find]);
+    let all = all.chain([structures::find, super::micromaps::find, work::find]);
     all.into_iter().find_map(|find| find(core_name(name)))
 }
 

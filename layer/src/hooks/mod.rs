@@ -27,6 +27,7 @@ mod descriptors;
 mod devices;
 mod generated;
 mod loader;
+mod micromaps;
 mod names;
 mod passes;
 mod pipelines;

@@ -6,7 +6,7 @@ use ash::vk::{
 };
 use spvray_job::{Geometry, IndexType, Inputs, InstanceArray, Pointer, Primitives, Triangles};
 
-use super::work::Build;
+use super::work::{Attachment, Build};
 use crate::raw;
 use crate::track::resources::format;
 use crate::track::{Objects, Supported};
@@ -21,24 +21,50 @@ pub unsafe fn read(
     objects: &Objects,
 ) -> Option<Build> {
     let is_update = info.mode == vk::BuildAccelerationStructureModeKHR::UPDATE;
+    // SAFETY: as the caller promises. One of the two arrays is null.
+    let all: Vec<_> = unsafe {
+        let pointed = raw::slice(info.pp_geometries, info.geometry_count).iter().map(|&it| &*it);
+        let described = raw::slice(info.p_geometries, info.geometry_count).iter().chain(pointed);
+        described.zip(raw::slice(ranges, info.geometry_count)).collect()
+    };
     Some(Build {
         target: objects.structures.get(info.dst_acceleration_structure)?,
         update_of: is_update.then(|| objects.structures.get(info.src_acceleration_structure)),
         flags: info.flags.as_raw(),
         // SAFETY: as the caller promises.
-        inputs: unsafe { inputs(info, raw::slice(ranges, info.geometry_count)) },
+        inputs: unsafe { inputs(info, &all) },
+        // SAFETY: likewise.
+        attachments: all.iter().enumerate().filter_map(|(at, it)| unsafe { attachment(at, *it, objects) }).collect(),
     })
 }
 
-unsafe fn inputs(info: &vk::AccelerationStructureBuildGeometryInfoKHR, ranges: &[Range]) -> Supported<Inputs> {
-    if info.flags.contains(vk::BuildAccelerationStructureFlagsKHR::MOTION_NV) {
-        return Err("motion blur is not supported".into());
-    }
-    // SAFETY: one of the two arrays is null, and a geometry's type says which member of its union holds.
+unsafe fn attachment(geometry: usize, (given, range): (&Described, &Range), objects: &Objects) -> Option<Attachment> {
+    // SAFETY: the type says which member of the union holds, and a build on the device has device addresses.
     unsafe {
-        let listed = raw::slice(info.p_geometries, info.geometry_count).iter();
-        let mut all =
-            listed.chain(raw::slice(info.pp_geometries, info.geometry_count).iter().map(|&it| &*it)).zip(ranges);
+        if given.geometry_type != Kind::TRIANGLES {
+            return None;
+        }
+        let chain = given.geometry.triangles.p_next;
+        let found = raw::find::<vk::AccelerationStructureTrianglesOpacityMicromapEXT>(chain)?;
+        Some(Attachment {
+            geometry,
+            count: range.primitive_count,
+            micromap: objects.micromaps.get(found.micromap),
+            index_type: index_type(found.index_type),
+            indices: found.index_buffer.device_address,
+            index_stride: found.index_stride,
+            base_triangle: found.base_triangle,
+        })
+    }
+}
+
+unsafe fn inputs(
+    info: &vk::AccelerationStructureBuildGeometryInfoKHR,
+    all: &[(&Described, &Range)],
+) -> Supported<Inputs> {
+    let mut all = all.iter();
+    // SAFETY: a geometry's type says which member of its union holds.
+    unsafe {
         if info.ty != vk::AccelerationStructureTypeKHR::TOP_LEVEL {
             return all.map(|(it, range)| geometry(it, range)).collect::<Supported<_>>().map(Inputs::Geometries);
         }
@@ -48,6 +74,7 @@ unsafe fn inputs(info: &vk::AccelerationStructureBuildGeometryInfoKHR, ranges: &
         Ok(Inputs::InstanceArray(InstanceArray {
             data: Pointer::Address(instances.data.device_address),
             of_pointers: instances.array_of_pointers == vk::TRUE,
+            of_motion: info.flags.contains(vk::BuildAccelerationStructureFlagsKHR::MOTION_NV),
             count: range.primitive_count,
             primitive_offset: range.primitive_offset,
         }))
@@ -76,30 +103,41 @@ unsafe fn geometry(given: &Described, range: &Range) -> Supported<Geometry> {
 }
 
 unsafe fn triangles(given: &vk::AccelerationStructureGeometryTrianglesDataKHR, range: &Range) -> Supported<Triangles> {
+    const KNOWN: [vk::StructureType; 2] = [
+        vk::StructureType::ACCELERATION_STRUCTURE_GEOMETRY_MOTION_TRIANGLES_DATA_NV,
+        vk::StructureType::ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_EXT,
+    ];
     // SAFETY: as for `geometry`.
-    let ([vertices, indices, transform], extension) = unsafe {
+    let ([vertices, indices, transform], ends, unknown) = unsafe {
+        let motion = raw::find::<vk::AccelerationStructureGeometryMotionTrianglesDataNV>(given.p_next);
         (
             [given.vertex_data, given.index_data, given.transform_data].map(|it| it.device_address),
-            raw::chain(given.p_next).next(),
+            motion.map(|it| it.vertex_data.device_address),
+            raw::chain(given.p_next).find(|it| !KNOWN.contains(&it.s_type)),
         )
     };
-    if let Some(extension) = extension {
+    if let Some(extension) = unknown {
         return Err(format!("geometry with {:?} is not supported", extension.s_type));
     }
-    let index_type = match given.index_type {
-        vk::IndexType::UINT32 => Some(IndexType::Uint32),
-        vk::IndexType::UINT16 => Some(IndexType::Uint16),
-        vk::IndexType::UINT8_KHR => Some(IndexType::Uint8),
-        _ => None,
-    };
     Ok(Triangles {
         vertices: Pointer::Address(vertices),
         format: format(given.vertex_format)?,
         stride: given.vertex_stride as u32,
         vertex_count: u64::from(given.max_vertex) + 1,
         first_vertex: range.first_vertex,
-        indices: index_type.map(|ty| (Pointer::Address(indices), ty)),
+        indices: index_type(given.index_type).map(|ty| (Pointer::Address(indices), ty)),
         transform: (transform != 0).then_some(Pointer::Address(transform)),
         transform_offset: range.transform_offset,
+        end_vertices: ends.map(Pointer::Address),
+        micromap: None,
     })
+}
+
+fn index_type(given: vk::IndexType) -> Option<IndexType> {
+    match given {
+        vk::IndexType::UINT32 => Some(IndexType::Uint32),
+        vk::IndexType::UINT16 => Some(IndexType::Uint16),
+        vk::IndexType::UINT8_KHR => Some(IndexType::Uint8),
+        _ => None,
+    }
 }

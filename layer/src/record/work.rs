@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ash::vk;
-use spvray_job::{Inputs, Launch};
+use spvray_job::{IndexType, Inputs, Launch};
 
 use super::bound::Binds;
 use crate::track::history::Structure;
+use crate::track::micromaps::Micromap;
 use crate::track::resources::{Buffer, Image};
 use crate::track::{Ref, Supported};
 
@@ -22,6 +23,7 @@ pub struct Part {
 pub enum Work {
     Dispatch(Dispatch),
     Build(Vec<Build>),
+    BuildMicromaps(Vec<MicromapBuild>),
 }
 
 pub struct Dispatch {
@@ -40,6 +42,29 @@ pub struct Build {
     pub flags: u32,
     /// Its pointers are the program's addresses.
     pub inputs: Supported<Inputs>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// A `VkAccelerationStructureTrianglesOpacityMicromapEXT`.
+pub struct Attachment {
+    pub geometry: usize,
+    /// The number of the geometry's triangles.
+    pub count: u32,
+    pub micromap: Option<Ref<Micromap>>,
+    pub index_type: Option<IndexType>,
+    pub indices: u64,
+    pub index_stride: u64,
+    pub base_triangle: u32,
+}
+
+/// A `VkMicromapBuildInfoEXT`, of `count` triangles.
+#[derive(Clone)]
+pub struct MicromapBuild {
+    pub target: Ref<Micromap>,
+    pub data: u64,
+    pub triangles: u64,
+    pub stride: u64,
+    pub count: u64,
 }
 
 #[derive(Clone)]
@@ -51,6 +76,10 @@ pub enum Note {
         from: Ref<Structure>,
         to: Ref<Structure>,
         compact: bool,
+    },
+    CopyMicromap {
+        from: Ref<Micromap>,
+        to: Ref<Micromap>,
     },
     /// A structure is filled in a way that the layer cannot follow.
     Spoil(Ref<Structure>, String),

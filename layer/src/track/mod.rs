@@ -4,6 +4,7 @@
 
 pub mod descriptors;
 pub mod history;
+pub mod micromaps;
 pub mod pipelines;
 mod registry;
 pub mod resources;
@@ -38,6 +39,7 @@ pub struct Objects {
     pub framebuffers: Registry<Vec<vk::ImageView>>,
     pub samplers: Registry<Sampler>,
     pub structures: Registry<Structure>,
+    pub micromaps: Registry<micromaps::Micromap>,
     pub modules: Registry<Code>,
     pub pipelines: Registry<Pipeline>,
     pub set_layouts: Registry<SetLayout>,

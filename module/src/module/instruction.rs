@@ -90,6 +90,11 @@ impl<'m> Instruction<'m> {
         ids
     }
 
+    /// The capabilities of which a module must declare one, to use this opcode.
+    pub fn enabling_capabilities(&self) -> &'static [spirv::Capability] {
+        grammar(self.op as u32).map_or(&[], |entry| entry.capabilities)
+    }
+
     pub fn invalid(&self, cause: impl Into<String>) -> Error {
         Error::Invalid { at: Box::new(self.module.locate(self.index)), cause: cause.into() }
     }

@@ -9,6 +9,8 @@ use crate::{Id, Instruction, Location, Module, SourceLine};
 
 /// The most files in which a global variable's declaration is looked for.
 const MAX_SEARCHED_FILES: usize = 256;
+/// Inlined calls are linked by ids, which a bad module can tie in a ring.
+pub(crate) const MAX_INLINING: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -18,6 +20,7 @@ pub struct SourceFile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Line {
     /// An index into [`Module::source_files`].
     pub file: u32,
@@ -29,13 +32,21 @@ pub(crate) struct Sources {
     files: Vec<SourceFile>,
     /// Each instruction's line in the source.
     lines: Vec<Option<Line>>,
+    /// The `DebugInlinedAt` of each instruction that a compiler has inlined, with its own scope.
+    inlined: HashMap<u32, Inlined>,
     /// Each instruction's line in file 0, for a module that was read from text.
     listing: Vec<u32>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Inlined {
+    pub scope: Id,
+    pub at: Id,
+}
+
 impl Sources {
     pub fn of_listing(name: &str, text: &str, listing: Vec<u32>) -> Self {
-        Self { files: vec![SourceFile { name: name.into(), text: Some(text.into()) }], lines: Vec::new(), listing }
+        Self { files: vec![SourceFile { name: name.into(), text: Some(text.into()) }], listing, ..Self::default() }
     }
 }
 
@@ -52,6 +63,14 @@ impl Module {
     /// The source line of an instruction. A variable's line is that of its declaration.
     pub fn line(&self, instruction: u32) -> Option<Line> {
         *self.sources.lines.get(instruction as usize)?
+    }
+
+    pub fn has_inlined_calls(&self) -> bool {
+        !self.sources.inlined.is_empty()
+    }
+
+    pub(crate) fn inlined(&self, instruction: u32) -> Option<Inlined> {
+        self.sources.inlined.get(&instruction).copied()
     }
 
     /// An instruction's line in its source or, failing that, in the text that the module was read from.
@@ -72,8 +91,13 @@ impl Module {
 
     pub(crate) fn read_sources(&mut self) {
         let files = std::mem::take(&mut self.sources.files);
-        let mut reader = Reader { module: self, files, known: HashMap::new(), continued: None, current: None };
-        let mut lines: Vec<_> = self.instructions().map(|it| reader.step(it)).collect();
+        let mut reader =
+            Reader { module: self, files, known: HashMap::new(), continued: None, current: None, inlined: None };
+        let (mut lines, mut inlined) = (Vec::new(), HashMap::new());
+        for it in self.instructions() {
+            lines.push(reader.step(it));
+            inlined.extend(reader.inlined.map(|place| (it.index, place)));
+        }
         for text in reader.files.iter_mut().filter_map(|file| file.text.as_mut()) {
             // For SPIR-V 1.0, glslang puts its options above the source and restarts the count below them.
             if text.starts_with("// OpModuleProcessed")
@@ -87,7 +111,7 @@ impl Module {
         for (variable, line) in self.instructions().filter_map(|it| reader.declaration(it, &declared)) {
             lines[variable as usize] = Some(line);
         }
-        (self.sources.files, self.sources.lines) = (reader.files, lines);
+        (self.sources.files, self.sources.lines, self.sources.inlined) = (reader.files, lines, inlined);
     }
 }
 
@@ -110,6 +134,7 @@ struct Reader<'m> {
     /// The file that a continuation adds to.
     continued: Option<u32>,
     current: Option<Line>,
+    inlined: Option<Inlined>,
 }
 
 impl Reader<'_> {
@@ -126,11 +151,46 @@ impl Reader<'_> {
             }
             (.., Some((Debug::DebugSourceContinued, &[text]))) => self.extend(&module.string(Id(text))?),
             (.., Some((Debug::DebugLine, &[source, number, ..]))) => self.current = self.debug_line(source, number),
+            (.., Some((Debug::DebugInlinedAt, _))) => return self.call_line(it.result),
+            (.., Some((Debug::DebugScope, &[scope, at]))) => self.enter(Some(Inlined { scope: Id(scope), at: Id(at) })),
+            (.., Some((Debug::DebugScope | Debug::DebugNoScope, _))) => self.enter(None),
+            (Op::FunctionEnd, ..) => (self.current, self.inlined) = (None, None),
             // By the letter a line ends with its block, but compilers leave it out when the next block shares it.
-            (Op::NoLine | Op::FunctionEnd, ..) | (.., Some((Debug::DebugNoLine, _))) => self.current = None,
+            (Op::NoLine, ..) | (.., Some((Debug::DebugNoLine, _))) => self.current = None,
             _ => {}
         }
         self.current
+    }
+
+    /// Slang gives no line where inlined code starts or ends, so it is that of the function or of the call.
+    fn enter(&mut self, new: Option<Inlined>) {
+        let (old, at) = (std::mem::replace(&mut self.inlined, new).map(|it| it.at), new.map(|it| it.at));
+        if old != at {
+            let mut calls = std::iter::successors(old, |&call| self.outer_call(call)).take(MAX_INLINING);
+            self.current = match calls.find(|&call| self.outer_call(call) == at) {
+                Some(call) => self.call_line(call),
+                None => new.and_then(|it| self.scope_line(it.scope, None)),
+            };
+        }
+    }
+
+    fn outer_call(&self, call: Id) -> Option<Id> {
+        self.module.definition(call)?.debug_info()?.1.get(2).copied().map(Id)
+    }
+
+    fn call_line(&self, call: Id) -> Option<Line> {
+        let &[number, scope, ..] = self.module.definition(call)?.debug_info()?.1 else { return None };
+        self.scope_line(Id(scope), Some(number))
+    }
+
+    /// A line in the file of a scope: by default its first.
+    fn scope_line(&self, scope: Id, number: Option<u32>) -> Option<Line> {
+        match self.module.definition(scope)?.debug_info()? {
+            (Debug::DebugFunction, &[_, _, source, first, ..]) | (Debug::DebugLexicalBlock, &[source, first, ..]) => {
+                self.debug_line(source, number.unwrap_or(first))
+            }
+            _ => None,
+        }
     }
 
     /// The index of the variable or parameter whose declaration `it` describes, and the line of that.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use spirv::{Dim, ImageFormat, Op, StorageClass};
 
-use crate::{Id, Instruction, Module, Result, Scalar};
+use crate::{Error, Id, Instruction, Module, Result, Scalar};
 
 const MAX_DEPTH: u32 = 64;
 const MAX_PARTS: u32 = 1 << 16;
@@ -40,8 +40,9 @@ pub enum Type {
     SampledImage(ImageType),
     AccelerationStructure,
     RayQuery,
-    /// A function type, or a type of an extension that spvray does not know.
-    Other(Op),
+    HitObject,
+    /// A function type, or a type that spvray does not know. It names that, for when a shader comes to use it.
+    Other(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +71,7 @@ pub(crate) fn read(module: &Module) -> Result<HashMap<Id, Type>> {
         if it.op == Op::TypeForwardPointer {
             let pointer = module.definition(it.id(0)?).filter(|found| found.op == Op::TypePointer);
             bulks.insert(pointer.ok_or_else(|| it.invalid("no such pointer type is declared"))?.result, LEAF);
-        } else if let Some(ty) = read_one(it, &types)? {
+        } else if let Some(ty) = read_or_defer(it, &types)? {
             let parts = match &ty {
                 Type::Array { element, .. } => std::slice::from_ref(element),
                 Type::Struct(members) => members,
@@ -89,6 +90,14 @@ pub(crate) fn read(module: &Module) -> Result<HashMap<Id, Type>> {
         }
     }
     Ok(types)
+}
+
+/// A type that is not supported stops only the entry points that use it.
+fn read_or_defer(it: Instruction, types: &HashMap<Id, Type>) -> Result<Option<Type>> {
+    match read_one(it, types) {
+        Err(Error::Unsupported { feature, .. }) => Ok(Some(Type::Other(feature))),
+        read => read,
+    }
 }
 
 fn read_one(it: Instruction, types: &HashMap<Id, Type>) -> Result<Option<Type>> {
@@ -123,6 +132,9 @@ fn read_one(it: Instruction, types: &HashMap<Id, Type>) -> Result<Option<Type>> 
             format: it.enumerant(6, ImageFormat::from_u32)?,
         }),
         (Op::TypeSampledImage, Some(&Type::Image(image))) => Type::SampledImage(image),
+        (Op::TypeVector | Op::TypeMatrix | Op::TypeImage | Op::TypeSampledImage, Some(other @ Type::Other(_))) => {
+            other.clone()
+        }
         (Op::TypeVector | Op::TypeMatrix | Op::TypeImage | Op::TypeSampledImage, _) => {
             return Err(it.invalid(format!("this type cannot be built from {}", it.id(0)?)));
         }
@@ -133,7 +145,8 @@ fn read_one(it: Instruction, types: &HashMap<Id, Type>) -> Result<Option<Type>> 
         (Op::TypeSampler, _) => Type::Sampler,
         (Op::TypeAccelerationStructureKHR, _) => Type::AccelerationStructure,
         (Op::TypeRayQueryKHR, _) => Type::RayQuery,
-        (op, _) if op.is_type() => Type::Other(op),
+        (Op::TypeHitObjectNV | Op::TypeHitObjectEXT, _) => Type::HitObject,
+        (op, _) if op.is_type() => Type::Other(format!("a value of the type Op{op:?}")),
         _ => return Ok(None),
     }))
 }

@@ -61,6 +61,9 @@ impl Seen {
             }
             Err(_) => match pictures::decode(file, None)?.image.format {
                 Format::R8G8B8A8_SRGB => Some(pictures::png_format(image.format)),
+                Format::R16G16B16A16_UNORM if pictures::png_format(image.format).is_srgb() => {
+                    return Err(Error::new(format!("a 16-bit PNG cannot be judged as {}: use EXR", image.format)));
+                }
                 Format::R16G16B16A16_UNORM if image.format.is_unorm() => Some(Format::R16G16B16A16_UNORM),
                 Format::R16G16B16A16_UNORM => Some(Format::R16G16B16A16_UINT),
                 _ => return Err(Error::new("this is neither a PNG nor an EXR file")),

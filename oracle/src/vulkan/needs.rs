@@ -6,11 +6,11 @@ use std::ffi::CStr;
 use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
 use ash::{ext, khr};
 use spirv::Capability;
-use spvray_job::{AddressMode, Job, Shader, Stages};
+use spvray_job::{AddressMode, Job, Shader, Stages, pipeline_flags};
 use spvray_module::Module;
 
 use super::demands::{self, FloatAtomic, Operation};
-use super::driver::{Features, Physical};
+use super::driver::{Features, PARTITIONED, Physical, REORDER};
 use super::interface::Interfaces;
 use super::{Error, Result, adapt};
 
@@ -33,7 +33,7 @@ const CORE: [&str; 15] = [
     "SPV_GOOGLE_user_type",
 ];
 
-const EXTENSIONS: [(&str, &[&CStr]); 22] = [
+const EXTENSIONS: [(&str, &[&CStr]); 27] = [
     ("SPV_KHR_ray_tracing", &[khr::ray_tracing_pipeline::NAME]),
     ("SPV_KHR_ray_query", &[khr::ray_query::NAME]),
     ("SPV_KHR_ray_cull_mask", &[khr::ray_tracing_maintenance1::NAME]),
@@ -56,7 +56,15 @@ const EXTENSIONS: [(&str, &[&CStr]); 22] = [
     ("SPV_EXT_shader_image_int64", &[ext::shader_image_atomic_int64::NAME]),
     ("SPV_AMD_shader_trinary_minmax", &[ash::amd::shader_trinary_minmax::NAME]),
     ("SPV_NV_shader_subgroup_partitioned", &[ash::nv::shader_subgroup_partitioned::NAME]),
+    ("SPV_NV_shader_invocation_reorder", &[ash::nv::ray_tracing_invocation_reorder::NAME]),
+    ("SPV_EXT_shader_invocation_reorder", &[REORDER]),
+    ("SPV_NV_ray_tracing_motion_blur", &[MOTION]),
+    ("SPV_EXT_opacity_micromap", &MICROMAPS),
+    ("SPV_EXT_shader_subgroup_partitioned", &[PARTITIONED]),
 ];
+
+const MOTION: &CStr = ash::nv::ray_tracing_motion_blur::NAME;
+const MICROMAPS: [&CStr; 2] = [ext::opacity_micromap::NAME, khr::synchronization2::NAME];
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -98,6 +106,14 @@ impl Needs {
             needs.extensions.insert(ext::shader_atomic_float::NAME);
             needs.extensions.extend(is_later.then_some(ext::shader_atomic_float2::NAME));
         }
+        if needs.capabilities.contains(&Capability::RayTracingKHR)
+            || needs.capabilities.contains(&Capability::RayQueryKHR)
+        {
+            let flags = job.needed_pipeline_flags();
+            needs.extensions.extend(MICROMAPS.into_iter().filter(|_| flags & pipeline_flags::OPACITY_MICROMAP != 0));
+            needs.extensions.extend((flags & pipeline_flags::ALLOW_MOTION != 0).then_some(MOTION));
+        }
+        needs.capabilities.extend(needs.has_motion().then_some(Capability::RayTracingKHR));
         let implied = [
             (Capability::RayTracingKHR, khr::ray_tracing_pipeline::NAME),
             (Capability::RayQueryKHR, khr::ray_query::NAME),
@@ -134,6 +150,14 @@ impl Needs {
         self.traces_rays() || self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses)
     }
 
+    pub fn has_motion(&self) -> bool {
+        self.extensions.contains(MOTION)
+    }
+
+    pub fn has_micromaps(&self) -> bool {
+        self.extensions.contains(ext::opacity_micromap::NAME)
+    }
+
     pub fn fetches_positions(&self) -> bool {
         self.extensions.contains(khr::ray_tracing_position_fetch::NAME)
     }
@@ -153,6 +177,8 @@ impl Needs {
                 ("descriptorBindingPartiallyBound", has.v12.descriptor_binding_partially_bound),
             ),
             (self.traces_rays(), ("accelerationStructure", has.acceleration_structure.acceleration_structure)),
+            (self.has_motion(), ("rayTracingMotionBlur", has.motion.ray_tracing_motion_blur)),
+            (self.has_micromaps(), ("micromap", has.micromaps.micromap)),
         ];
         let others = others.into_iter().filter_map(|(needed, feature)| lacks(feature).filter(|_| needed));
         let atomics = self.float_atomics.iter().filter_map(|atomic| atomic.lacked(has));
@@ -165,7 +191,10 @@ pub(super) fn sees_subgroups(module: &Module) -> bool {
     // Each of the first kind implies `GroupNonUniform`, so a module need not name that too.
     module.capabilities().iter().any(|it| {
         (GroupNonUniform..=GroupNonUniformQuad).contains(it)
-            || matches!(it, GroupNonUniformRotateKHR | SubgroupBallotKHR | SubgroupVoteKHR)
+            || matches!(
+                it,
+                GroupNonUniformRotateKHR | GroupNonUniformPartitionedEXT | SubgroupBallotKHR | SubgroupVoteKHR
+            )
     })
 }
 
@@ -178,6 +207,7 @@ fn subgroup_operations(capability: Capability) -> Option<Subgroup> {
         Capability::GroupNonUniformShuffleRelative => Subgroup::SHUFFLE_RELATIVE,
         Capability::GroupNonUniformClustered => Subgroup::CLUSTERED,
         Capability::GroupNonUniformQuad => Subgroup::QUAD,
+        Capability::GroupNonUniformPartitionedEXT => Subgroup::PARTITIONED_NV,
         _ => return None,
     })
 }
@@ -226,6 +256,8 @@ fn feature(capability: Capability, has: &Features) -> Option<(&'static str, vk::
         RayTraversalPrimitiveCullingKHR => ("rayTraversalPrimitiveCulling", has.ray_tracing.ray_traversal_primitive_culling | has.ray_query.ray_query),
         RayCullMaskKHR => ("rayTracingMaintenance1", has.ray_maintenance.ray_tracing_maintenance1),
         RayTracingPositionFetchKHR | RayQueryPositionFetchKHR => ("rayTracingPositionFetch", has.position_fetch.ray_tracing_position_fetch),
+        ShaderInvocationReorderNV => ("rayTracingInvocationReorder", has.nv_reorder.ray_tracing_invocation_reorder),
+        ShaderInvocationReorderEXT => ("rayTracingInvocationReorder", has.reorder.ray_tracing_invocation_reorder),
         ShaderClockKHR => ("shaderSubgroupClock", has.clock.shader_subgroup_clock | has.clock.shader_device_clock),
         _ => return None,
     })

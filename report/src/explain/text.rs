@@ -1,7 +1,7 @@
 //! A record as a tree to read. The short form keeps the first few of each kind of thing, and counts the rest.
 
 use annotate_snippets::renderer::{AnsiColor, Style};
-use spvray_accel::{Culled, MAX_CROSSINGS, ray_flags};
+use spvray_accel::{Culled, MAX_CROSSINGS, Ray, ray_flags};
 use spvray_interp::record::*;
 use spvray_interp::stage_name;
 use spvray_module::Location;
@@ -86,6 +86,7 @@ impl Teller<'_> {
         let said = |text: std::fmt::Arguments| Node::leaf(format_args!("{text} {}", place(at)));
         match what {
             What::Trace(trace) => self.trace(at, trace),
+            What::Execute(execute) => self.execute(at, execute),
             What::Query(query) => self.query(at, query),
             What::Call(call) => {
                 let children = call.lookup.iter().map(|it| self.lookup(it)).chain(call.data.iter().map(exchange));
@@ -118,7 +119,10 @@ impl Teller<'_> {
 
     fn trace(&self, at: &Location, trace: &Trace) -> Node {
         let Trace { path, sbt_offset, sbt_stride, miss_index, .. } = trace;
-        let mut title = self.ray("trace", at, path);
+        let mut title = self.ray(if trace.fills_hit_object { "trace into a hit object" } else { "trace" }, at, path);
+        if trace.timed {
+            title += &format!(", time {:?}", path.ray.time);
+        }
         if self.full {
             title += &format!(", table offset {sbt_offset}, table stride {sbt_stride}, miss index {miss_index}");
         }
@@ -128,20 +132,49 @@ impl Teller<'_> {
         children.extend(self.unseen(path));
         if path.finished {
             let outcome = match &path.hit {
-                Some(hit) => format!("{GOOD}hit{GOOD:#}: {}", self.primitive(hit, "")),
+                Some(hit) => format!("{GOOD}hit{GOOD:#}: {}", self.hit(hit)),
                 None => format!("{ODD}miss{ODD:#}"),
             };
-            let skipped = (path.ray.flags & ray_flags::SKIP_CLOSEST_HIT != 0 && path.hit.is_some())
-                .then(|| Node::leaf("no closest-hit shader runs, since the ray has the flag SkipClosestHitShader"));
-            children.push(Node::new(outcome, trace.shading.iter().map(|lookup| self.lookup(lookup)).chain(skipped)));
+            let skipped = skipped(&path.ray).filter(|_| path.hit.is_some() && !trace.fills_hit_object);
+            let any_hit = trace.skipped_any_hit.as_ref().zip(path.hit.as_ref()).map(|(name, hit)| {
+                let reason = words::opacity(hit, &path.ray);
+                Node::leaf(format_args!("{ODD}the any-hit shader `{name}` does not run{ODD:#}, since {reason}"))
+            });
+            let shaded = trace.shading.iter().map(|lookup| self.lookup(lookup));
+            children.push(Node::new(outcome, any_hit.into_iter().chain(shaded).chain(skipped)));
         }
         children.extend(trace.payload.iter().map(exchange));
         Node::new(title, children)
     }
 
+    fn execute(&self, at: &Location, Execute { ray, hit, is_miss, payload, shading }: &Execute) -> Node {
+        let held = match hit {
+            Some(hit) => format!("a {GOOD}hit{GOOD:#}: {}", self.hit(hit)),
+            None if *is_miss => format!("a {ODD}miss{ODD:#}"),
+            None => format!("{ODD}nothing{ODD:#}"),
+        };
+        let shaded = shading.iter().map(|lookup| self.lookup(lookup)).chain(skipped(ray).filter(|_| hit.is_some()));
+        let title = format!("{BOLD}executes a hit object{BOLD:#} {}\nit holds {held}", place(at));
+        Node::new(title, shaded.chain(payload.iter().map(exchange)))
+    }
+
     fn primitive(&self, primitive: &Primitive, verdict: &str) -> String {
-        let details = if self.full { format!("\n{}", words::details(primitive)) } else { String::new() };
-        format!("{}{verdict}{details}", words::primitive(primitive))
+        self.described(primitive, verdict, self.full)
+    }
+
+    /// The hit that a ray ends with shows its surface in the short form too.
+    fn hit(&self, primitive: &Primitive) -> String {
+        self.described(primitive, "", true)
+    }
+
+    fn described(&self, primitive: &Primitive, verdict: &str, with_surface: bool) -> String {
+        let lines = [
+            Some(words::primitive(primitive) + verdict),
+            primitive.micro_triangle.map(words::micro_triangle),
+            words::surface(primitive).filter(|_| with_surface),
+            self.full.then(|| words::details(primitive)),
+        ];
+        Vec::from_iter(lines.into_iter().flatten()).join("\n")
     }
 
     fn candidate(&self, Candidate { primitive, fate, .. }: &Candidate, by_query: bool) -> String {
@@ -180,14 +213,16 @@ impl Teller<'_> {
         Node::new(format_args!("{record}\n→ {found} → {text}"), children)
     }
 
-    fn report(&self, at: &Location, Report { t, kind, interval: [t_min, t_max], any_hit, accepted }: &Report) -> Node {
+    fn report(&self, at: &Location, report: &Report) -> Node {
+        let Report { t, kind, interval: [t_min, t_max], attributes, any_hit, accepted } = report;
         let verdict = match accepted {
             true => "accepted".into(),
             false if (t_min..=t_max).contains(&t) => "ignored".into(),
             false => format!("outside the ray's interval, {t_min:?} to {t_max:?}"),
         };
         let title = format!("reports a hit of kind {kind} at t = {t:?}: {verdict} {}", place(at));
-        Node::new(title, any_hit.iter().map(|lookup| self.lookup(lookup)))
+        let attributes = attributes.as_ref().map_or_else(String::new, |it| format!("\nwith the attributes {it}"));
+        Node::new(title + &attributes, any_hit.iter().map(|lookup| self.lookup(lookup)))
     }
 
     fn query(&self, at: &Location, Query { variable, path, operations }: &Query) -> Node {
@@ -210,12 +245,17 @@ impl Teller<'_> {
         });
         children.extend(self.unseen(path));
         children.push(Node::leaf(match &path.hit {
-            Some(hit) if hit.hit.triangle => format!("{GOOD}committed{GOOD:#}: {}", self.primitive(hit, "")),
-            Some(hit) => format!("{GOOD}committed{GOOD:#}: generated in {}", self.primitive(hit, "")),
+            Some(hit) if hit.hit.triangle => format!("{GOOD}committed{GOOD:#}: {}", self.hit(hit)),
+            Some(hit) => format!("{GOOD}committed{GOOD:#}: generated in {}", self.hit(hit)),
             None => format!("{ODD}committed{ODD:#}: none"),
         }));
         Node::new(self.ray(&format!("query `{variable}`"), at, path), children)
     }
+}
+
+fn skipped(ray: &Ray) -> Option<Node> {
+    (ray.flags & ray_flags::SKIP_CLOSEST_HIT != 0)
+        .then(|| Node::leaf("no closest-hit shader runs, since the ray has the flag SkipClosestHitShader"))
 }
 
 /// Each member of a payload, before and after.

@@ -1,6 +1,6 @@
 //! The phrases in which rays, primitives and their fates are told.
 
-use spvray_accel::{Culled, Ray, instance_flags, ray_flags};
+use spvray_accel::{Culled, MicroState, MicroTriangle, Ray, instance_flags, ray_flags};
 use spvray_interp::record::{Bystander, Crossing, Fate, Found, Lookup, Primitive, Remedy, Terms, Unseen};
 use spvray_module::spirv::ExecutionModel;
 
@@ -25,12 +25,46 @@ pub fn primitive(Primitive { hit, mesh, .. }: &Primitive) -> String {
     format!("{kind} {index} of `{mesh}` (instance {}, geometry {}) at t = {t:?}", hit.instance, hit.geometry)
 }
 
-/// What a shader can ask about a primitive, beside its place.
+pub fn micro_state(state: MicroState) -> &'static str {
+    match state {
+        MicroState::Transparent => "transparent",
+        MicroState::Opaque => "opaque",
+        MicroState::UnknownTransparent => "unknown-transparent",
+        MicroState::UnknownOpaque => "unknown-opaque",
+    }
+}
+
+pub fn micro_triangle(MicroTriangle { place, state }: MicroTriangle) -> String {
+    match place {
+        Some((level, index)) => format!("in micro-triangle {index} of level {level}, which is {}", micro_state(state)),
+        None => format!("a special index makes the whole triangle {}", micro_state(state)),
+    }
+}
+
+/// Where on a triangle a ray is, and which way that faces.
+pub fn surface(Primitive { hit, normal, .. }: &Primitive) -> Option<String> {
+    let side = if hit.front_face { "front" } else { "back" };
+    normal
+        .map(|it| format!("{side} face, barycentrics {}, geometric normal {}", vector(&hit.barycentrics), vector(&it)))
+}
+
+/// What else a shader can ask about a primitive.
 pub fn details(Primitive { hit, custom_index, mask, .. }: &Primitive) -> String {
     let opacity = if hit.opaque { "opaque" } else { "not opaque" };
-    let common = format!("{opacity}, custom index {custom_index}, instance mask {mask:#04x}");
-    let side = if hit.front_face { "front" } else { "back" };
-    if hit.triangle { format!("{side} face, barycentrics {}, {common}", vector(&hit.barycentrics)) } else { common }
+    format!("{opacity}, custom index {custom_index}, instance mask {mask:#04x}")
+}
+
+/// Why a hit is opaque.
+pub fn opacity(primitive: &Primitive, ray: &Ray) -> &'static str {
+    if ray.flags & ray_flags::OPAQUE != 0 {
+        "the ray has the flag Opaque"
+    } else if primitive.flags & instance_flags::FORCE_OPAQUE != 0 {
+        "the instance is forced opaque"
+    } else if primitive.micro_triangle.is_some() {
+        "its micromap makes it opaque"
+    } else {
+        "the geometry is opaque"
+    }
 }
 
 pub fn fate(fate: Fate, by_query: bool) -> &'static str {
@@ -72,6 +106,10 @@ pub fn unseen(Crossing { primitive, reason }: &Crossing, ray: &Ray) -> String {
         }
         Unseen::Culled(Culled::Opacity) if hit.opaque => format!("it is opaque, and {}", flag(ray_flags::CULL_OPAQUE)),
         Unseen::Culled(Culled::Opacity) => format!("it is not opaque, and {}", flag(ray_flags::CULL_NO_OPAQUE)),
+        Unseen::Culled(Culled::Transparent) => match primitive.micro_triangle.map(|it| it.state) {
+            Some(MicroState::UnknownTransparent) => "its ray or its instance forces the micromap to two states".into(),
+            _ => "its micromap lets the ray through".into(),
+        },
         Unseen::Culled(Culled::BeforeTMin) => format!("it is not past tmin, {:?}", ray.t_min),
         Unseen::Culled(Culled::BeyondTMax) => format!("it is not within tmax, {:?}", ray.t_max),
         Unseen::Behind => "it is no nearer than the hit".into(),

@@ -24,17 +24,21 @@ impl<'a> Loader<'a> {
             } else {
                 self.geometries(node, &self.scope.mesh(node.key, node)?.1)?.map(Inputs::Geometries)
             };
-            let flags = flags(node)?.unwrap_or(level.default_flags() | allowed);
-            self.descriptions.extend(inputs.map(|inputs| (target, Build { flags, ..Build::new(target, inputs) })));
+            let given = flags(node)?;
+            self.descriptions.extend(inputs.map(|inputs| (target, build(target, inputs, given, allowed))));
         }
         Ok(())
     }
 
-    /// What a build with no `flags` must allow, for the sake of later steps.
+    /// What a build with no `flags` must allow, for the sake of later steps and of shaders.
     fn needed_flags(&self) -> u32 {
         let steps = step_kinds::all(self.root);
         let flag = |key, flag| if steps.iter().any(|step| step.get(key).is_some()) { flag } else { 0 };
-        flag("update", build_flags::ALLOW_UPDATE) | flag("compact", build_flags::ALLOW_COMPACTION)
+        let moves = |node: &Node| ["end_positions", "end_vertices"].iter().any(|key| node.get(key).is_some());
+        let mut owners = self.root.section("meshes").unwrap_or_default().into_iter().chain(steps.iter().copied());
+        let has_moving_mesh = owners.any(|owner| moves(&owner) || owner.several("geometries").iter().any(moves));
+        let motion = if has_moving_mesh || self.job.traces_in_time() { build_flags::MOTION } else { 0 };
+        flag("update", build_flags::ALLOW_UPDATE) | flag("compact", build_flags::ALLOW_COMPACTION) | motion
     }
 
     /// `kind` is the key `build` or `update`.
@@ -69,11 +73,8 @@ impl<'a> Loader<'a> {
         };
         let entry = self.entry(name.string()?).unwrap_or(name);
         match (own, self.descriptions.get(&target)) {
-            (Some(inputs), Some(described)) => Ok(Build { inputs: inputs.into(), ..described.clone() }),
-            (Some(inputs), None) => {
-                let flags = flags(entry)?.unwrap_or(level.default_flags() | self.needed_flags());
-                Ok(Build { flags, ..Build::new(target, inputs) })
-            }
+            (Some(inputs), Some(described)) => Ok(build(target, inputs, flags(entry)?, described.flags)),
+            (Some(inputs), None) => Ok(build(target, inputs, flags(entry)?, self.needed_flags())),
             (None, described) => described.cloned().ok_or_else(|| undescribed(entry, level)),
         }
     }
@@ -115,6 +116,14 @@ impl<'a> Loader<'a> {
         let allowed = self.job.structures.handles().filter(|structure| !withheld.contains(structure));
         Ok(allowed.filter_map(|structure| self.descriptions.remove(&structure)).collect())
     }
+}
+
+/// With the flags that were `given`, or else those that its inputs need and the `needed` ones.
+fn build(target: Handle<Structure>, inputs: Inputs, given: Option<u32>, needed: u32) -> Build {
+    // A bottom level that stands still needs no motion, and instances in memory are laid out as the user says.
+    let needed = if let Inputs::Instances(_) = inputs { needed } else { needed & !build_flags::MOTION };
+    let build = Build::new(target, inputs);
+    Build { flags: given.unwrap_or(build.flags | needed), ..build }
 }
 
 fn flags(owner: Node) -> Result<Option<u32>> {

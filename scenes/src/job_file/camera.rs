@@ -44,7 +44,10 @@ impl Camera {
     }
 
     pub fn field(&self, name: &str) -> Result<Value> {
-        let columns = |matrix: DMat4| Value::from(matrix.to_cols_array_2d());
+        let transposed = name.strip_suffix("_transposed").filter(|&name| name != "position");
+        let name = transposed.unwrap_or(name);
+        let columns =
+            |it: DMat4| Value::from(if transposed.is_some() { it.transpose() } else { it }.to_cols_array_2d());
         let (view_inverse, projection_inverse) = (self.view.inverse(), self.projection.inverse());
         let fields = [
             ("view", columns(self.view)),

@@ -116,7 +116,7 @@ impl<'a> Loader<'a> {
             if kind == StorageImage && view.format.is_compressed() {
                 return Err(element.at.error(format!("{} is compressed, so it can only be sampled", view.format)));
             }
-            let sampler = || chosen.or(own).unwrap_or_else(|| self.sampler_like(&Sampler::default()));
+            let sampler = || chosen.or(own).unwrap_or_else(|| self.sampler_like(&Sampler::default_for(view.format)));
             Ok(Descriptor::Image { view, sampler: (kind == CombinedImageSampler).then(sampler) })
         };
         images.into_iter().map(descriptor).collect()

@@ -1,11 +1,12 @@
 //! Steps that say what a buffer, image or table must hold.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use spvray_format::words::COMPARATORS;
 use spvray_job::{
-    Color, Comparator, Condition, Dimension, Expectation, ExpectedValue, GroupHandle, Image, Reference, Resource,
-    Tolerance,
+    Color, Comparator, Condition, Dimension, Expectation, ExpectedValue, Format, GroupHandle, Image, Reference,
+    Resource, Tolerance,
 };
 use spvray_module::{Number, Scalar, Shape};
 
@@ -13,8 +14,11 @@ use super::node::Node;
 use super::step_kinds::EXPECT_KEYS as KEYS;
 use super::values::{NO_FRAME, misfit_at};
 use super::{Loader, Target, buffers, types};
-use crate::Result;
+use crate::file::read_as;
+use crate::inputs::Role;
+use crate::pictures::{self, Picture};
 use crate::value::{Leaf, Misfit, visit};
+use crate::{Error, Result};
 
 /// Each condition, with the other keys that it takes.
 const CONDITIONS: [(&str, &[&str]); 7] = [
@@ -133,7 +137,7 @@ impl Loader<'_> {
             return Ok(reference);
         }
         let format = image.format;
-        let picture = self.picture(&reference.path, Some(format)).map_err(|error| file.blame(error))?;
+        let picture = read_reference(&reference.path, format, self.limit()).map_err(|error| file.blame(error))?;
         let value = |bits: u32| format.component().decode(bits.into()).to_f64() as f32;
         let texels = picture.image.bytes.chunks(format.texel_size()).map(|texel| format.decode(texel).map(value));
         if !picture.has_alpha {
@@ -142,6 +146,11 @@ impl Loader<'_> {
         let [width, height, _] = picture.image.extent;
         Ok(Reference { extent: [width, height], texels: Arc::new(texels.collect()), ..reference })
     }
+}
+
+fn read_reference(path: &Path, format: Format, limit: usize) -> Result<Picture> {
+    let file = read_as(Role::Reference, path, limit)?;
+    pictures::decode_file(path, &file, Some(format)).map_err(|error| Error::in_file(path, error))
 }
 
 pub fn number_of(leaf: Leaf) -> std::result::Result<(Scalar, Number), Misfit> {

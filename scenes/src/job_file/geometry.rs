@@ -6,10 +6,10 @@ use spvray_format::words::INDEX_TYPES;
 use spvray_job::{Format, Geometry, IndexType, Pointer, Primitives, Triangles};
 use spvray_module::Scalar;
 
-use super::meshes::{Model, whole_triangles};
+use super::meshes::{EXTENSION_KEYS, Model, whole_triangles};
 use super::node::Node;
 use super::pointers::{POINTER_KEYS, fitting};
-use super::{Loader, instances, types};
+use super::{Loader, placement, types};
 use crate::Result;
 use crate::mesh::{Mesh, Part};
 
@@ -25,12 +25,21 @@ impl Loader<'_> {
     pub(super) fn geometries(&mut self, at: Node, model: &Model) -> Result<Option<Vec<Geometry>>> {
         let (Some(tables), mut geometries) = (&model.tables, Vec::new()) else { return Ok(None) };
         for &(table, ref parts) in tables {
-            for part in &model.mesh.parts[parts.clone()] {
-                let (opaque, mesh) = (model.mesh.materials[part.material].opaque, &model.mesh);
+            let (mesh, parts) = (&model.mesh, &model.mesh.parts[parts.clone()]);
+            let mut ends = table.read("end_positions", |node| self.end_positions(table, node, parts))?;
+            for part in parts {
+                let mut geometry = self.geometry(table, mesh, part)?;
+                if let Primitives::Triangles(triangles) = &mut geometry.primitives {
+                    triangles.end_vertices = triangles.end_vertices.take().or_else(|| ends.as_mut()?.next());
+                    let count = geometry.primitive_count as usize;
+                    let micromap = table.read("micromap", |node| self.micromap(node, mesh, part, count))?;
+                    triangles.micromap = micromap.flatten().map(Arc::new);
+                }
+                let opaque = mesh.materials[part.material].opaque;
                 geometries.push(Geometry {
                     opaque: table.read("opaque", Node::boolean)?.unwrap_or(opaque),
                     no_duplicate_any_hit: table.read("no_duplicate_any_hit", Node::boolean)?.unwrap_or(false),
-                    ..self.geometry(table, mesh, part)?
+                    ..geometry
                 });
             }
         }
@@ -41,6 +50,19 @@ impl Loader<'_> {
         Ok(Some(geometries))
     }
 
+    /// For each of the parts that came of one table.
+    fn end_positions(&mut self, table: Node, node: Node, parts: &[Part]) -> Result<std::vec::IntoIter<Pointer>> {
+        table.forbid(&["vertices"], "with `end_positions`, which go with `positions` or a `file`")?;
+        let (floats, count) = (self.floats(node, 3)?, parts.iter().map(|part| part.vertices.len()).sum::<usize>());
+        if floats.len() != 3 * count {
+            return Err(node.error(format!("there are {} end positions for {count} vertices", floats.len() / 3)));
+        }
+        self.spend(node, size_of_val(&floats[..]))?;
+        let mut rest = &floats[..];
+        let own = parts.iter().filter_map(|part| rest.split_off(..3 * part.vertices.len()));
+        Ok(Vec::from_iter(own.map(Pointer::to_floats)).into_iter())
+    }
+
     /// The keys of the range are not held to the data: a build that overruns it is a finding.
     fn geometry(&mut self, table: Node, mesh: &Mesh, part: &Part) -> Result<Geometry> {
         let offset = table.read("primitive_offset", |it| it.within(0..=u32::MAX))?.unwrap_or(0);
@@ -48,7 +70,7 @@ impl Loader<'_> {
         let (primitives, count) = match table.get("boxes") {
             Some(node) => {
                 let keys = ["indices", "matrix", "transform", "transform_offset", "first_vertex", "max_vertex"];
-                table.forbid(&keys, "for boxes")?;
+                table.forbid(&[&keys[..], &EXTENSION_KEYS].concat(), "for boxes")?;
                 let Strided { data, stride, count } = self.boxes(node)?;
                 let rest = count.saturating_sub((offset as usize).div_ceil(stride.max(1)));
                 (Primitives::Boxes { data, stride: stride as u32 }, given.unwrap_or(rest))
@@ -98,6 +120,7 @@ impl Loader<'_> {
         };
         let max_vertex = table.read("max_vertex", |it| it.within(0..=u64::from(u32::MAX)))?;
         table.only_with("transform_offset", "transform")?;
+        table.only_with("end_vertices", "vertices")?;
         let triangles = Triangles {
             vertices: vertices.data,
             format,
@@ -107,13 +130,17 @@ impl Loader<'_> {
             indices: indices.map(|(indices, ty)| (indices.data, ty)),
             transform: table.choice(&["matrix", "transform"])?.map(|node| self.transform(node)).transpose()?,
             transform_offset: table.read("transform_offset", |it| it.within(0..=u32::MAX))?.unwrap_or(0),
+            end_vertices: table
+                .read("end_vertices", |it| self.pointer(it.with_keys(&POINTER_KEYS)?))?
+                .map(|(data, _)| data),
+            micromap: None,
         };
         Ok((triangles, corners))
     }
 
     fn transform(&mut self, node: Node) -> Result<Pointer> {
         if node.key == "matrix" {
-            return Ok(Pointer::to_floats(instances::matrix(node)?.as_flattened()));
+            return Ok(Pointer::to_floats(placement::matrix(node)?.as_flattened()));
         }
         self.pointer(node.with_keys(&POINTER_KEYS)?).map(|(pointer, _)| pointer)
     }

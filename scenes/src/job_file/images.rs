@@ -10,15 +10,21 @@ use spvray_module::{ImageType, Scalar};
 
 use super::node::Node;
 use super::{Loader, Texture, types};
-use crate::mesh::Source;
-use crate::pictures::{self, Picture};
-use crate::{Error, Result, mips, read_bytes};
+use crate::mesh::{Mesh, Source};
+use crate::{Error, Result, mips, pictures, read_bytes, textures};
 
 const KEYS: [&str; 11] =
     ["size", "format", "dimension", "layers", "mip_levels", "file", "fill", "texels", "bytes", "sampler", "name"];
+const CONTENTS: [&str; 4] = ["file", "fill", "texels", "bytes"];
 
 /// How many pictures are decoded side by side, before their sizes are counted against the job's limit.
 const BATCH: usize = 8;
+
+struct Decoded {
+    image: Image,
+    /// Whether its file gave its levels and layers too.
+    is_whole: bool,
+}
 
 impl<'a> Loader<'a> {
     pub(super) fn fill_images(&mut self) -> Result<()> {
@@ -34,6 +40,7 @@ impl<'a> Loader<'a> {
             for (&node, first) in nodes.iter().zip(decoded) {
                 let handle = self.scope.image(node.key, node)?;
                 self.job.images[handle] = self.image(node.with_keys(&KEYS)?, first)?;
+                self.job.unfilled_images.extend(node.choice(&CONTENTS)?.is_none().then_some(handle));
             }
         }
         Ok(())
@@ -52,26 +59,33 @@ impl<'a> Loader<'a> {
     }
 
     /// `first` is its first file, if that has been decoded already.
-    fn image(&mut self, node: Node, first: Option<Result<Picture>>) -> Result<Image> {
+    fn image(&mut self, node: Node, first: Option<Result<Decoded>>) -> Result<Image> {
         let (declared, format) = (self.declared(node), self.format(node)?);
         if format.is_some_and(Format::is_compressed) {
-            node.forbid(&["file", "fill", "texels"], "for a compressed image, which takes `bytes`")?;
+            node.forbid(&["fill", "texels"], "for a compressed image, which takes `bytes` or a `file`")?;
         }
-        let (declared, contents) = (declared.first().copied(), node.choice(&["file", "fill", "texels", "bytes"])?);
+        let (declared, contents) = (declared.first().copied(), node.choice(&CONTENTS)?);
         let dimension = match (node.read("dimension", |it| it.word(&DIMENSIONS))?, declared.map(|it| it.dim)) {
-            (Some(dimension), _) => dimension,
-            (_, Some(Dim::Dim1D)) => Dimension::One,
-            (_, Some(Dim::Dim3D)) => Dimension::Three,
-            (_, Some(Dim::DimCube)) => Dimension::Cube,
-            (_, None) if node.several("size").len() == 3 => Dimension::Three,
-            _ => Dimension::Two,
+            (Some(dimension), _) => Some(dimension),
+            (_, Some(Dim::Dim1D)) => Some(Dimension::One),
+            (_, Some(Dim::Dim3D)) => Some(Dimension::Three),
+            (_, Some(Dim::DimCube)) => Some(Dimension::Cube),
+            (_, Some(_)) => Some(Dimension::Two),
+            (_, None) => (node.several("size").len() == 3).then_some(Dimension::Three),
         };
-        let mut image = match node.get("file") {
+        let Decoded { mut image, is_whole } = match node.get("file") {
             Some(files) => {
                 node.forbid(&["size", "layers"], "for an image from files")?;
                 self.stack(files, first, format, dimension)?
             }
-            None => blank(node, format.unwrap_or_else(|| widest_format(declared)), dimension)?,
+            None => {
+                let image = blank(
+                    node,
+                    format.unwrap_or_else(|| widest_format(declared)),
+                    dimension.unwrap_or(Dimension::Two),
+                )?;
+                Decoded { image, is_whole: false }
+            }
         };
         image.name = node.name()?;
         image.check_extent().map_err(|fault| node.error(fault))?;
@@ -79,6 +93,7 @@ impl<'a> Loader<'a> {
         image.mip_levels = match node.get("mip_levels") {
             Some(levels) if levels.as_str().is_some() => levels.word(&[("all", most)])?,
             Some(levels) => levels.within(1..=most)?,
+            None if is_whole => image.mip_levels,
             None if node.get("file").is_some() && declared.is_some_and(|it| !it.storage) => most,
             None => 1,
         };
@@ -86,6 +101,12 @@ impl<'a> Loader<'a> {
         self.spend_on_resource(node, all_levels)?;
         match contents.map(|contents| (contents.key, contents)) {
             None => image.bytes = vec![0; all_levels],
+            Some(("fill", color)) if color.number().is_ok() => {
+                let (component, mut texel) = (image.format.component(), vec![0; image.format.texel_size()]);
+                let bits = component.encode(color.number()?).ok_or_else(|| color.expected(component))?;
+                image.format.encode([bits as u32; 4], &mut texel);
+                image.bytes = texel.repeat(all_levels / texel.len());
+            }
             Some(("fill", color)) => match self.texels(color, image.format)? {
                 texel if texel.len() == image.format.texel_size() => {
                     image.bytes = texel.repeat(all_levels / texel.len())
@@ -94,7 +115,7 @@ impl<'a> Loader<'a> {
             },
             Some(("texels", texels)) => image.bytes = self.texels(texels, image.format)?,
             Some(("bytes", bytes)) => image.bytes = self.bytes(bytes)?,
-            Some(_) => {}
+            Some(_) => image.bytes.truncate(all_levels),
         }
         match image.bytes.len() {
             given if given == all_levels => {}
@@ -109,19 +130,27 @@ impl<'a> Loader<'a> {
         Ok(image)
     }
 
-    /// One file for each layer, face or slice.
+    /// One file for each layer, face or slice, or one that holds them all.
     fn stack(
         &self,
         files: Node,
-        mut first: Option<Result<Picture>>,
+        mut first: Option<Result<Decoded>>,
         mut format: Option<Format>,
-        dimension: Dimension,
-    ) -> Result<Image> {
+        dimension: Option<Dimension>,
+    ) -> Result<Decoded> {
         let (mut stack, count): (Option<Image>, _) = (None, files.one_or_more().len());
         for file in files.one_or_more() {
             let path = file.path()?;
-            let layer = first.take().unwrap_or_else(|| self.picture(&path, format));
-            let layer = layer.map_err(|error| file.blame(error))?.image;
+            let layer = first.take().unwrap_or_else(|| read(&path, format, self.limit()));
+            let Decoded { image: layer, is_whole } = layer.map_err(|error| file.blame(error))?;
+            if is_whole && count > 1 {
+                return Err(file.error("a KTX or DDS file holds its own layers, so it cannot be one of a list"));
+            } else if is_whole {
+                return Ok(Decoded {
+                    image: Image { dimension: dimension.unwrap_or(layer.dimension), ..layer },
+                    is_whole,
+                });
+            }
             format = Some(layer.format);
             match &mut stack {
                 None if layer.bytes.len().saturating_mul(count) > self.limit() => {
@@ -136,13 +165,10 @@ impl<'a> Loader<'a> {
                 }
             }
         }
+        let dimension = dimension.unwrap_or(Dimension::Two);
         let mut image = Image { dimension, ..stack.ok_or_else(|| files.expected("one file or more"))? };
         *(if dimension == Dimension::Three { &mut image.extent[2] } else { &mut image.layers }) = count as u32;
-        Ok(image)
-    }
-
-    pub(super) fn picture(&self, path: &Path, format: Option<Format>) -> Result<Picture> {
-        read(path, format, self.limit())
+        Ok(Decoded { image, is_whole: false })
     }
 
     /// Encodes the channels of any number of texels, given as a shader would read them.
@@ -176,19 +202,16 @@ impl<'a> Loader<'a> {
         let (mut textures, count) = (Vec::new(), mesh.textures.len());
         for batch in (0..count).step_by(BATCH).map(|first| first..count.min(first + BATCH)) {
             let (mesh, limit) = (&*mesh, self.limit());
-            let decode = |index: usize| {
-                let format = Some(if mesh.is_color(index) { Format::R8G8B8A8_SRGB } else { Format::R8G8B8A8_UNORM });
-                match &mesh.textures[index].source {
-                    Source::File(path) => read(path, format, limit),
-                    Source::Embedded(file) => pictures::decode(file, format),
-                }
-            };
-            for (index, picture) in batch.clone().zip(batch.into_par_iter().map(decode).collect::<Vec<_>>()) {
-                let image = picture.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?.image;
-                let mut image =
-                    Image { name: format!("{name}.texture{index}"), mip_levels: image.most_levels(), ..image };
+            let decoded: Vec<_> = batch.clone().into_par_iter().map(|index| of_mesh(mesh, index, limit)).collect();
+            for (index, image) in batch.zip(decoded) {
+                let mut image = image.map_err(|error| at.error(format!("texture {index} of `{name}`: {error}")))?;
+                let lacks_levels = image.mip_levels == 1 && !image.format.is_compressed();
+                image.name = format!("{name}.texture{index}");
+                image.mip_levels = if lacks_levels { image.most_levels() } else { image.mip_levels };
                 self.spend_on_resource(at, image.level_offset(image.mip_levels))?;
-                mips::generate(&mut image);
+                if lacks_levels {
+                    mips::generate(&mut image);
+                }
                 let sampler = self.sampler_like(&mesh.textures[index].sampler);
                 textures.push((self.job.images.add(image), sampler));
             }
@@ -198,8 +221,36 @@ impl<'a> Loader<'a> {
     }
 }
 
-fn read(path: &Path, format: Option<Format>, limit: usize) -> Result<Picture> {
-    pictures::decode(&read_bytes(path, limit)?, format).map_err(|error| Error::in_file(path, error))
+/// One of a mesh's textures. Whether it is sRGB is for its use to say.
+pub fn of_mesh(mesh: &Mesh, index: usize, limit: usize) -> Result<Image> {
+    let is_color = mesh.is_color(index);
+    let decode = |path: &Path, file: &[u8]| match textures::decode(file, limit) {
+        Some(image) => image.map(|image| Image { format: textures::twin(image.format, is_color), ..image }),
+        None => {
+            pictures::decode_file(path, file, Some(textures::twin(Format::R8G8B8A8_UNORM, is_color))).map(|it| it.image)
+        }
+    };
+    match &mesh.textures[index].source {
+        Source::File(path) => decode(path, &read_bytes(path, limit)?).map_err(|error| Error::in_file(path, error)),
+        Source::Embedded(file) => decode(Path::new(""), file),
+    }
+}
+
+/// A picture is converted to `format`. A texture's bytes stay as they are, so it can only be told that they are sRGB.
+fn read(path: &Path, format: Option<Format>, limit: usize) -> Result<Decoded> {
+    let file = read_bytes(path, limit)?;
+    let decoded = match (textures::decode(&file, limit), format) {
+        (Some(Ok(image)), Some(format)) if textures::twin(image.format, format.is_srgb()) != format => {
+            Err(Error::new(format!("this holds {}, which cannot be taken as {format}", image.format)))
+        }
+        (Some(image), _) => image
+            .map(|image| Decoded { image: Image { format: format.unwrap_or(image.format), ..image }, is_whole: true }),
+        (None, Some(format)) if format.is_compressed() => {
+            Err(Error::new(format!("only KTX and DDS files hold {format}")))
+        }
+        (None, _) => pictures::decode_file(path, &file, format).map(|it| Decoded { image: it.image, is_whole: false }),
+    };
+    decoded.map_err(|error| Error::in_file(path, error))
 }
 
 /// An image with no name and no bytes yet.

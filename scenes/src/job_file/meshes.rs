@@ -14,6 +14,7 @@ const SOURCES: [&str; 4] = ["file", "positions", "vertices", "boxes"];
 const INLINE_KEYS: [&str; 4] = ["normals", "uvs", "tangents", "colors"];
 const RANGE_KEYS: [&str; 4] = ["primitive_count", "primitive_offset", "first_vertex", "max_vertex"];
 const OTHER_KEYS: [&str; 6] = ["indices", "opaque", "no_duplicate_any_hit", "matrix", "transform", "transform_offset"];
+pub const EXTENSION_KEYS: [&str; 3] = ["end_positions", "end_vertices", "micromap"];
 /// Those of a mesh that a top level has too.
 pub const STRUCTURE_KEYS: [&str; 5] = ["address", "flags", "built", "destroyed", "name"];
 
@@ -124,7 +125,7 @@ impl<'a> Loader<'a> {
 }
 
 fn geometry_keys() -> Vec<&'static str> {
-    [&SOURCES[..], &INLINE_KEYS, &OTHER_KEYS, &RANGE_KEYS].concat()
+    [&SOURCES[..], &INLINE_KEYS, &OTHER_KEYS, &RANGE_KEYS, &EXTENSION_KEYS].concat()
 }
 
 /// The error for a mesh that must be built, and is not described.

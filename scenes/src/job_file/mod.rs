@@ -19,8 +19,10 @@ mod images;
 mod instances;
 mod mesh_data;
 mod meshes;
+mod micromaps;
 mod node;
 mod pipelines;
+mod placement;
 mod pointers;
 mod raw_expectations;
 mod records;
@@ -126,6 +128,7 @@ pub fn parse_edited(text: &str, path: &Path, edits: &[Edit]) -> Result<TypedJob>
     loader.describe_structures()?;
     let last_frame = loader.add_steps()?;
     let first_builds = loader.add_first_builds()?;
+    loader.imply_pipeline_flags();
     let Loader { job, buffer_shapes, alias_shapes, small_tests, counters, .. } = loader;
     let frame_counters = if last_frame == 0 { Vec::new() } else { counters };
     job.validate().map_err(Error::new)?;
@@ -171,7 +174,9 @@ struct Loader<'a> {
     program_names: Names,
     /// Each with the tables that it lists.
     pipelines: BTreeMap<&'a str, (Handle<Pipeline>, Tables)>,
-    /// The buffers that hold those tables.
+    /// The ray pipelines that were given no `flags`.
+    unflagged: Vec<Handle<Pipeline>>,
+    /// The buffers that hold the tables.
     tables: HashMap<Handle<Buffer>, records::Laid>,
     scope: Scope<'a>,
     /// For the name of a buffer or image, the declarations that it is bound to.
@@ -212,6 +217,7 @@ impl<'a> Loader<'a> {
             room: MAX_TOTAL_BYTES,
             program_names,
             pipelines: BTreeMap::new(),
+            unflagged: Vec::new(),
             tables: HashMap::new(),
             scope: Scope::default(),
             uses: HashMap::new(),

@@ -1,6 +1,5 @@
 //! `[groups]` and `[pipelines]`: shader groups, and the records that point to them.
 
-use spirv::Op;
 use spvray_format::words::PIPELINE_FLAGS;
 use spvray_job::{Group, GroupHandle, GroupShaders, Handle, Pipeline, Shader, Stages, Tables};
 
@@ -203,6 +202,7 @@ impl<'a> Loader<'a> {
             flags: node.read("flags", |flags| flags.flags(&PIPELINE_FLAGS, u32::MAX))?.unwrap_or(0),
         };
         let pipeline = self.job.pipelines.add(Pipeline { name: name.into(), stages });
+        self.unflagged.extend(node.get("flags").is_none().then_some(pipeline));
         let handle = |group: &NamedGroup| {
             named.iter().position(|(known, _)| known == group).map_or(GroupHandle::ZERO, |index| groups[index].handle)
         };
@@ -218,9 +218,19 @@ impl<'a> Loader<'a> {
             _ => Ok((pipeline, tables.into())),
         }
     }
+
+    /// A pipeline with no `flags` allows the motion and the micromaps that the job has.
+    pub(super) fn imply_pipeline_flags(&mut self) {
+        let needed = self.job.needed_pipeline_flags();
+        for &pipeline in &self.unflagged {
+            if let Stages::RayTracing { flags, .. } = &mut self.job.pipelines[pipeline].stages {
+                *flags = needed;
+            }
+        }
+    }
 }
 
 fn traces_deeper(shader: &Shader) -> bool {
     shader.entry.model != spirv::ExecutionModel::RayGenerationKHR
-        && shader.module.instructions().any(|it| matches!(it.op, Op::TraceRayKHR | Op::TraceNV))
+        && shader.module.instructions().any(|it| it.payload_position().is_some())
 }

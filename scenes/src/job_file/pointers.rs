@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spvray_job::Pointer;
+use spvray_job::{Buffer, Pointer};
 
 use super::Loader;
 use super::node::Node;
@@ -29,7 +29,15 @@ impl Loader<'_> {
             }
             "bytes" => {
                 let mut bytes = self.shared_bytes(source)?;
-                if let start @ 1.. = offset(bytes.len())? {
+                let start = offset(bytes.len())?;
+                // Bytes of a pointer's own have every alignment, so an offset that may break one needs a buffer.
+                if !start.is_multiple_of(16) {
+                    self.spend(source, bytes.len())?;
+                    let name = format!("{}.{}", node.key, self.job.buffers.len());
+                    let buffer = self.job.buffers.add(Buffer { name, data: bytes.to_vec().into(), address: None });
+                    return Ok((Pointer::Buffer { buffer, offset: start as u64 }, bytes.len() - start));
+                }
+                if start > 0 {
                     self.spend(source, bytes.len() - start)?;
                     bytes = bytes[start..].to_vec().into();
                 }
@@ -45,7 +53,7 @@ impl Loader<'_> {
     }
 
     /// A whole file is read once, however often it is named.
-    fn shared_bytes(&mut self, node: Node) -> Result<Arc<Vec<u8>>> {
+    pub(super) fn shared_bytes(&mut self, node: Node) -> Result<Arc<Vec<u8>>> {
         let whole = node.get("file").filter(|_| node.entries().is_ok_and(|entries| entries.len() == 1));
         let path = whole.map(Node::path).transpose()?;
         if let Some(known) = path.as_ref().and_then(|path| self.shared_files.get(path)) {

@@ -60,7 +60,9 @@ impl Loader<'_> {
             table.bytes[start..][..record.len()].copy_from_slice(&record);
         }
         buffers::resize(&mut table, size);
-        let buffer = self.job.buffers.add(Buffer { name, data: table, address: None });
+        let address =
+            self.job.shaders.iter().any(|it| it.module.finds_records_by_address()).then(|| self.scope.free_address());
+        let buffer = self.job.buffers.add(Buffer { name, data: table, address });
         self.tables.insert(buffer, Laid { stride, shapes });
         Ok(Table { start: Pointer::Buffer { buffer, offset: 0 }, stride: stride as u64, size: size as u64 })
     }

@@ -104,7 +104,7 @@ impl<'a> Scope<'a> {
         Ok(address)
     }
 
-    fn free_address(&mut self) -> u64 {
+    pub fn free_address(&mut self) -> u64 {
         loop {
             let slot = FIRST_SLOT + self.slots_tried;
             self.slots_tried += 1;

@@ -11,13 +11,26 @@ use spvray_job::{Handle, Job, Shader};
 use spvray_module::{EntryPoint, Id, Module, Type};
 
 use super::node::{Names, Node};
-use crate::shader::{is_of_functions, load_functions, load_shader_or_functions, map_in_parallel};
+use crate::shader::{is_of_functions, load_functions, load_together};
 use crate::{Result, ShaderOptions, suggest};
 
 pub const HIT_STAGES: [&str; 3] = ["closest_hit", "any_hit", "intersection"];
 /// The stages that other shaders start, and no dispatch does.
 pub const CALLEES: [&str; 5] = ["miss", "closest_hit", "any_hit", "intersection", "callable"];
 
+const KEYS: [&str; 11] = [
+    "file",
+    "source",
+    "entry",
+    "stage",
+    "defines",
+    "include",
+    "matrix_layout",
+    "arguments",
+    "spirv",
+    "constants",
+    "name",
+];
 const NO_STAGE: &str = "none";
 
 const VERSIONS: [(&str, (u8, u8)); 7] = [
@@ -47,24 +60,17 @@ impl<'a> Shaders<'a> {
     pub fn load(root: Node<'a>, job: &mut Job, names: &mut Names) -> Result<Self> {
         let nodes = root.section("shaders")?;
         nodes.iter().try_for_each(|&node| names.claim(node.key, node))?;
-        let (mut sources, mut chosen) = (Vec::new(), Vec::new());
-        for &node in &nodes {
-            let source = source(node)?;
-            chosen.push(sources.iter().position(|known| *known == source).unwrap_or_else(|| {
-                sources.push(source);
-                sources.len() - 1
-            }));
-        }
-        let modules =
-            map_in_parallel(&sources, |(path, options)| load_shader_or_functions(path, options).map(Arc::new));
-        let loaded = nodes.into_iter().zip(chosen).map(|(node, index)| {
-            let module = modules[index].clone().map_err(|error| node.blame(error))?;
-            let (entry, stage) = entry_point(node, &module, &sources[index].1)?;
-            let shader = Shader { name: node.name()?, specialization: specialization(node, &module)?, module, entry };
-            let handle = job.shaders.add(shader);
-            let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error.into()))?;
-            Ok(Loaded { name: node.key, handle, stage, declared, functions: None })
-        });
+        let sources = nodes.iter().map(|&node| source(node)).collect::<Result<Vec<_>>>()?;
+        let loaded =
+            nodes.into_iter().zip(load_together(&sources)).zip(&sources).map(|((node, module), (_, options))| {
+                let module = module.map_err(|error| node.blame(error))?;
+                let (entry, stage) = entry_point(node, &module, options)?;
+                let shader =
+                    Shader { name: node.name()?, specialization: specialization(node, &module)?, module, entry };
+                let handle = job.shaders.add(shader);
+                let declared = declarations(handle, &job.shaders[handle]).map_err(|error| node.blame(error.into()))?;
+                Ok(Loaded { name: node.key, handle, stage, declared, functions: None })
+            });
         loaded.collect::<Result<_>>().map(Self)
     }
 
@@ -120,7 +126,7 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
     if !node.is_table() {
         return Ok((node.path()?, ShaderOptions::default()));
     }
-    node.with_keys(&["file", "source", "entry", "stage", "defines", "include", "spirv", "constants", "name"])?;
+    node.with_keys(&KEYS)?;
     let define = |node: Node| match node.as_str() {
         Some(text) => Ok((node.key.into(), text.into())),
         None => Ok((node.key.into(), node.number()?.to_string())),
@@ -133,6 +139,14 @@ fn source(node: Node) -> Result<(PathBuf, ShaderOptions)> {
         include_dirs: node.several("include").into_iter().map(Node::path).collect::<Result<_>>()?,
         entry: node.read("entry", Node::string)?.map(String::from),
         target: node.read("spirv", |version| version.word(&VERSIONS))?,
+        row_major: node
+            .read("matrix_layout", |it| it.word(&[("column_major", false), ("row_major", true)]))?
+            .unwrap_or(false),
+        arguments: node
+            .several("arguments")
+            .into_iter()
+            .map(|it| it.string().map(String::from))
+            .collect::<Result<_>>()?,
         ..ShaderOptions::default()
     };
     Ok((if options.source.is_some() { node.inner_path() } else { origin.path()? }, options))

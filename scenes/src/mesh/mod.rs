@@ -2,6 +2,7 @@
 
 mod gltf;
 mod mtl;
+mod names;
 mod obj;
 mod polygon;
 mod statements;
@@ -10,7 +11,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DVec3, Vec3};
+use glam::{Affine2, DVec3, Vec3};
 use spvray_job::Sampler;
 
 use crate::{Error, Result};
@@ -59,6 +60,8 @@ pub struct Material {
     pub metallic_roughness_texture: Option<usize>,
     pub normal_texture: Option<usize>,
     pub occlusion_texture: Option<usize>,
+    /// What its textures do to coordinates, once it has one. Its vertices have had that done to them.
+    uv_transform: Option<Affine2>,
 }
 
 /// A picture file, not yet decoded.
@@ -94,6 +97,17 @@ impl Default for Material {
             metallic_roughness_texture: None,
             normal_texture: None,
             occlusion_texture: None,
+            uv_transform: None,
+        }
+    }
+}
+
+impl Material {
+    /// A vertex has one pair of coordinates, so all of a material's textures must lie alike.
+    fn place_textures(&mut self, transform: Affine2) -> Result<()> {
+        match *self.uv_transform.get_or_insert(transform) == transform {
+            true => Ok(()),
+            false => Err(Error::new("textures of one material with different scales or offsets are not supported")),
         }
     }
 }
@@ -106,16 +120,21 @@ impl Mesh {
 
     /// Reads a file, as its extension says.
     pub fn load(path: &Path) -> Result<Self> {
-        let mesh = match crate::extension(path).as_str() {
+        let mut mesh = match crate::extension(path).as_str() {
             "obj" => obj::load(path)?,
             "gltf" | "glb" => gltf::load(path)?,
             _ => return Err(Error::in_file(path, "unknown kind of mesh: expected .obj, .gltf or .glb")),
         };
         if mesh.indices.is_empty() {
-            Err(Error::in_file(path, "there are no triangles in this file"))
-        } else {
-            Ok(mesh)
+            return Err(Error::in_file(path, "there are no triangles in this file"));
         }
+        for part in &mesh.parts {
+            if let Some(transform) = mesh.materials[part.material].uv_transform.filter(|&it| it != Affine2::IDENTITY) {
+                let vertices = mesh.vertices[part.vertices.clone()].iter_mut();
+                vertices.for_each(|vertex| vertex.uv = transform.transform_point2(vertex.uv.into()).into());
+            }
+        }
+        Ok(mesh)
     }
 
     /// Refuses a part that would take the mesh past its limits.

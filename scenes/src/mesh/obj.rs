@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use super::polygon::{MAX_CONCAVE_CORNERS, triangulate};
-use super::statements::{for_each_statement, numbers};
+use super::statements::{Statement, for_each_statement, numbers, numbers_or_zeros, without_comment, words};
 use super::{Material, Mesh, Vertex, mtl};
 use crate::{Error, Result, suggest};
 
@@ -18,7 +18,7 @@ const IGNORED: [&str; 12] =
 
 pub fn load(path: &Path) -> Result<Mesh> {
     let mut reader = Reader::default();
-    for_each_statement(path, |keyword, rest| reader.statement(path, keyword, rest))?;
+    for_each_statement(path, |statement| reader.statement(path, statement))?;
     reader.finish(path)
 }
 
@@ -61,7 +61,7 @@ enum Normal {
 }
 
 impl Reader {
-    fn statement(&mut self, path: &Path, keyword: &str, rest: &str) -> Result<()> {
+    fn statement(&mut self, path: &Path, Statement { keyword, rest, may_be_cut }: Statement) -> Result<()> {
         match keyword {
             "v" if self.points.len() == Mesh::MAX_VERTICES => return self.mesh.check_room(usize::MAX, 0),
             "v" => {
@@ -72,10 +72,13 @@ impl Reader {
                 }
                 self.points.push(point);
             }
-            "vt" => self.uvs.push(numbers(rest, &[2, 1, 3]).map(|uv| [uv[0], 1.0 - uv.get(1).unwrap_or(&0.0)])?),
-            "vn" => self.normals.push(numbers(rest, &[3]).map(|normal| [normal[0], normal[1], normal[2]])?),
-            "f" => self.face(rest)?,
-            "s" => self.smoothing_group = if rest == "on" { Some(1) } else { rest.parse().ok().filter(|&it| it != 0) },
+            "vt" => {
+                self.uvs.push(numbers_or_zeros(rest, &[2, 1, 3]).map(|uv| [uv[0], 1.0 - uv.get(1).unwrap_or(&0.0)])?)
+            }
+            "vn" => self.normals.push(numbers_or_zeros(rest, &[3]).map(|normal| [normal[0], normal[1], normal[2]])?),
+            "f" => self.face(rest, may_be_cut)?,
+            "s" if without_comment(rest) == "on" => self.smoothing_group = Some(1),
+            "s" => self.smoothing_group = without_comment(rest).parse().ok().filter(|&it| it != 0),
             "o" | "g" => self.end_part(),
             "usemtl" => {
                 self.end_part();
@@ -98,14 +101,17 @@ impl Reader {
         Ok(())
     }
 
-    fn face(&mut self, words: &str) -> Result<()> {
-        let words = words.split_whitespace().take_while(|word| !word.starts_with('#'));
-        self.mesh.check_room(0, 3 * words.clone().count().saturating_sub(2))?;
+    fn face(&mut self, text: &str, may_be_cut: bool) -> Result<()> {
+        let (mut words, count) = (words(text), words(text).count());
+        match count {
+            ..3 if may_be_cut => return Err(Error::new(format!("a face needs 3 corners or more, not {count}"))),
+            // It has no surface.
+            ..3 => return words.try_for_each(|word| self.corner(word).map(drop)),
+            _ => {}
+        }
+        self.mesh.check_room(0, 3 * (count - 2))?;
         let mut own = Corners::new();
         let corners = words.map(|word| self.vertex(self.corner(word)?, &mut own)).collect::<Result<Vec<_>>>()?;
-        if corners.len() < 3 {
-            return Err(Error::new(format!("a face needs 3 corners or more, not {}", corners.len())));
-        }
         let positions: Vec<_> = corners.iter().map(|&corner| self.mesh.vertices[corner as usize].position).collect();
         let too_large = || Error::new(format!("a concave face may have at most {MAX_CONCAVE_CORNERS} corners"));
         let triangles = triangulate(&positions).ok_or_else(too_large)?;
@@ -157,9 +163,9 @@ impl Reader {
         let mut used: Vec<_> = self.used.into_iter().collect();
         used.sort_by_key(|&(_, index)| index);
         for (name, _) in used {
-            let material = self.library.get(&name);
+            let material = find_material(&self.library, &name);
             // Blender writes these two names for faces that have no material.
-            if material.is_none() && !["", "None", "(null)"].contains(&name.as_str()) {
+            if material.is_none() && !["", "None", "(null)"].contains(&without_comment(&name)) {
                 let mut names: Vec<_> = self.library.keys().collect();
                 names.sort();
                 self.mesh
@@ -170,6 +176,19 @@ impl Reader {
         }
         Ok(self.mesh)
     }
+}
+
+/// The one of this name, or else the only one that has it but for a comment. In `Material #25` a number is no comment.
+fn find_material<'l>(library: &'l HashMap<String, Material>, name: &str) -> Option<&'l Material> {
+    let is_numbered = |name: &str| {
+        name[without_comment(name).len()..].trim_start().get(1..2).is_some_and(|it| it.parse::<u8>().is_ok())
+    };
+    library.get(name).or_else(|| {
+        let fits =
+            |other: &str| without_comment(other) == without_comment(name) && !(is_numbered(other) && is_numbered(name));
+        let mut alike = library.iter().filter(|(other, _)| fits(other));
+        alike.next().filter(|_| alike.next().is_none()).map(|(_, material)| material)
+    })
 }
 
 /// An index counts from 1 or, if negative, back from the latest of `count` items. No file holds 2^32.

@@ -102,7 +102,7 @@ pub(super) fn compile(unit: &Unit, includer: &mut Includer) -> Result<Vec<u32>, 
 fn has_only_common_types(words: &[u32]) -> bool {
     Module::from_words("", words.to_vec()).is_ok_and(|module| {
         module.globals().all(|it| match module.ty(it.result) {
-            Some(&Type::Other(op)) => op == Op::TypeFunction,
+            Some(Type::Other(_) | Type::HitObject) => it.op == Op::TypeFunction,
             _ => it.op != Op::SourceExtension || it.string(0).0 != "GL_EXT_spirv_intrinsics",
         })
     })

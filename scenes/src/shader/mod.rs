@@ -10,8 +10,8 @@ mod include;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use spirv::ExecutionModel;
@@ -19,7 +19,7 @@ use spvray_module::Module;
 
 #[cfg(feature = "glsl")]
 pub use self::glsl::compile_glsl;
-use crate::{Error, Result, extension, read_bytes, read_text};
+use crate::{Error, Result, extension, file, read_bytes, read_text};
 
 const MAX_FILE_BYTES: usize = 4 * Module::MAX_WORDS;
 /// In a module of functions: the entry point, which only initialises global variables, and the source's own `main`.
@@ -41,6 +41,12 @@ pub struct ShaderOptions {
     pub entry: Option<String>,
     /// The SPIR-V version, major and minor; by default 1.5, that of Vulkan 1.2.
     pub target: Option<(u8, u8)>,
+    /// For Slang and HLSL: whether a matrix's rows lie together in memory, unless the source says otherwise.
+    pub row_major: bool,
+    /// For Slang and HLSL: more arguments for the compiler. They take the place of those that they contradict.
+    pub arguments: Vec<String>,
+    /// For Slang: the functions to compile, in place of those that have a `[shader]` attribute.
+    pub entries: Vec<(String, ExecutionModel)>,
     /// GLSL to compile in place of the file, which then need not exist.
     pub source: Option<String>,
     /// Files that `#include` finds before it looks on disk, as paths and texts.
@@ -59,11 +65,15 @@ impl ShaderOptions {
 pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
     let name = path.display().to_string();
     let options = &ShaderOptions { stage: options.stage.or_else(|| stage_of_path(path)), ..options.clone() };
+    let is_external = options.source.is_none() && ["slang", "hlsl"].contains(&extension(path).as_str());
+    if !is_external && (options.row_major || !options.arguments.is_empty()) {
+        return Err(Error::in_file(path, "only Slang and HLSL take `matrix_layout` and `arguments`"));
+    }
     if let Some(source) = &options.source {
         return compile_glsl(&name, source, options);
     }
     match extension(path).as_str() {
-        other if SPIRV_EXTENSIONS.contains(&other) => Ok(Module::read(&name, &read_bytes(path, MAX_FILE_BYTES)?)?),
+        other if SPIRV_EXTENSIONS.contains(&other) => read_module(path),
         "slang" => external::compile_slang(path, options),
         "hlsl" => external::compile_hlsl(path, options),
         other if GLSL_EXTENSIONS.contains(&other) || options.stage.is_some() => {
@@ -76,6 +86,19 @@ pub fn load_module(path: &Path, options: &ShaderOptions) -> Result<Module> {
     }
 }
 
+fn read_module(path: &Path) -> Result<Module> {
+    let (name, bytes) = (path.display().to_string(), read_bytes(path, MAX_FILE_BYTES)?);
+    // PowerShell saves the output of `spirv-dis` as UTF-16. A binary's header has NUL bytes, so it is never text.
+    Ok(file::text(&bytes).map_or_else(|_| Module::read(&name, &bytes), |text| Module::from_text(&name, &text))?)
+}
+
+/// Whether a file's name is that of a shader. Those that `slangc` and `dxc` include are known by nothing else.
+pub fn is_shader(path: &Path) -> bool {
+    let mut extensions = GLSL_EXTENSIONS.iter().chain(&["spv", "spvasm", "slang", "slangh", "hlsl", "hlsli"]);
+    extensions.any(|it| *it == extension(path))
+        || stage_of_path(&Path::new("shader").with_extension(extension(path))).is_some()
+}
+
 /// Compiles GLSL for its functions. Other kinds of file have only those that their compilers left.
 pub(crate) fn load_functions(path: &Path, options: &ShaderOptions) -> Result<Option<Module>> {
     let is_glsl = !SPIRV_EXTENSIONS.iter().chain(&["slang", "hlsl"]).any(|it| *it == extension(path));
@@ -84,7 +107,7 @@ pub(crate) fn load_functions(path: &Path, options: &ShaderOptions) -> Result<Opt
 }
 
 /// As [`load_module`], but a file that is meant to be included may have no `main`.
-pub(crate) fn load_shader_or_functions(path: &Path, options: &ShaderOptions) -> Result<Module> {
+fn load_shader_or_functions(path: &Path, options: &ShaderOptions) -> Result<Module> {
     let has_main = |module: &Module| {
         let mut functions = module.instructions().filter(|it| it.op == spirv::Op::Function);
         functions.any(|it| module.name_of(it.result).is_some_and(|name| name.starts_with(OWN_MAIN)))
@@ -97,6 +120,21 @@ pub(crate) fn load_shader_or_functions(path: &Path, options: &ShaderOptions) -> 
 
 pub(crate) fn is_of_functions(module: &Module) -> bool {
     matches!(module.entry_points(), [entry] if entry.name == PROLOGUE)
+}
+
+/// Loads a job's shaders, or its files of functions. Those that can share a module do, and it is compiled once.
+pub(crate) fn load_together(shaders: &[(PathBuf, ShaderOptions)]) -> Vec<Result<Arc<Module>>> {
+    let shared: Vec<_> = shaders.iter().map(|shader| external::joined(shader, shaders)).collect();
+    let first_like = |index: usize| shared.iter().position(|it| *it == shared[index]).unwrap_or(index);
+    let distinct: Vec<_> = (0..shared.len()).filter(|&index| first_like(index) == index).collect();
+    let load = |(path, options): &(PathBuf, ShaderOptions)| load_shader_or_functions(path, options).map(Arc::new);
+    let modules = map_in_parallel(&distinct, |&index| load(&shared[index]));
+    let module = |(index, shader): (usize, &(PathBuf, ShaderOptions))| {
+        let module = modules[distinct.partition_point(|&it| it < first_like(index))].clone()?;
+        let is_shifted = shared[index].1.entries.len() > 1 && external::numbers_depend_on_others(&module, &shader.1);
+        if is_shifted { load(&external::joined(shader, std::slice::from_ref(shader))) } else { Ok(module) }
+    };
+    shaders.iter().enumerate().map(module).collect()
 }
 
 /// Loads several shaders at once. The results are in the order given.

@@ -1,8 +1,10 @@
 //! Values that are likely to let a shader run, guessed from the names and types of members.
 
+use spvray_format::shapes::wrapped_matrix;
 use spvray_module::{Form, Member, Scalar, Sequence, Shape};
 
 use super::SIDE;
+use super::pointees::Pointees;
 
 /// The names of the stand-ins that values refer to.
 pub const CAMERA: &str = "camera";
@@ -19,22 +21,64 @@ const VERTEX: [(&str, u32, &[&str]); 3] = [
     ("uv", 2, &["uv", "uv0", "texcoord", "texcoords", "texcoord0"]),
 ];
 
-/// Lines that give `key` the value of a block, a member to a line.
-pub fn assignments(key: &str, block: &Shape) -> Vec<String> {
-    let lines = match &block.form {
-        Form::Struct { name, members } => guesses(name, members, false),
-        _ => Vec::new(),
-    };
-    if lines.is_empty() {
-        vec![format!("{key} = {{}}")]
-    } else {
-        lines.iter().map(|it| format!("{key}.{it}")).collect()
-    }
-}
+/// It knows where pointers lead.
+#[derive(Clone, Copy)]
+pub struct Guesser<'p>(pub &'p Pointees);
 
-/// `None` leaves it zero.
-pub fn value(name: &str, shape: &Shape) -> Option<String> {
-    guess(&Name::new(name), shape, false)
+impl Guesser<'_> {
+    /// Lines that give `key` the value of a block, a member to a line.
+    pub fn assignments(&self, key: &str, block: &Shape) -> Vec<String> {
+        let lines = match &block.form {
+            Form::Struct { name, members } => self.guesses(name, members, false),
+            _ => Vec::new(),
+        };
+        if lines.is_empty() {
+            vec![format!("{key} = {{}}")]
+        } else {
+            lines.iter().map(|it| format!("{key}.{it}")).collect()
+        }
+    }
+
+    /// `None` leaves it zero.
+    pub fn value(&self, name: &str, shape: &Shape) -> Option<String> {
+        self.guess(&Name::new(name), shape, false)
+    }
+
+    fn guesses(&self, owner: &str, members: &[Member], repeated: bool) -> Vec<String> {
+        let one = |member: &Member| {
+            // As in `buffer Indices { uint i[]; }`, a block of one member often has the telling name.
+            let name = Name::new(&format!("{}{}", if members.len() == 1 { owner } else { "" }, member.name));
+            let address = self.0.of(owner, &member.name).map(|pointee| format!("\"&{}\"", pointee.buffer));
+            let value = address.or_else(|| self.guess(&name, &member.shape, repeated))?;
+            Some(format!("{} = {value}", super::key(&member.name)))
+        };
+        members.iter().filter_map(one).collect()
+    }
+
+    /// `repeated` says that it is within a `for_each`, which does not nest.
+    fn guess(&self, name: &Name, shape: &Shape, repeated: bool) -> Option<String> {
+        match &wrapped_matrix(shape).as_deref().unwrap_or(shape).form {
+            Form::Pointer(_) | Form::Scalar(Scalar::Uint(64)) => Some(format!("\"&{SPARE}\"")),
+            Form::Scalar(scalar) => Some(number(name, *scalar)),
+            Form::Struct { name, members } => table(self.guesses(name, members, repeated)),
+            Form::Handle(_) => None,
+            Form::Sequence { kind: Sequence::Vector, element, length, .. } => {
+                Some(vector(name, element, (*length)? as usize))
+            }
+            Form::Sequence { kind: Sequence::Matrix, element, length, .. } => {
+                Some(matrix(name, (*length)?, element.leaf_count() as u32))
+            }
+            Form::Sequence { .. } if repeated => None,
+            Form::Sequence { element, length, .. } => {
+                let of_mesh = length.is_none().then(|| mesh_data(name, element)).flatten();
+                // An array of plain numbers is most often there to be written.
+                let is_filled = length.is_some() || !matches!(element.form, Form::Scalar(_) | Form::Sequence { .. });
+                let (count, each) =
+                    (length.unwrap_or(ELEMENTS).min(ELEMENTS), self.guess(name, element, true).filter(|_| is_filled));
+                of_mesh.or(each.map(|each| format!("{{ for_each = {count}, value = {each} }}")))
+            }
+        }
+    }
 }
 
 /// A name without its letter case and underscores.
@@ -47,40 +91,6 @@ impl Name {
 
     fn has(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.0.contains(word))
-    }
-}
-
-fn guesses(owner: &str, members: &[Member], repeated: bool) -> Vec<String> {
-    let one = |member: &Member| {
-        // As in `buffer Indices { uint i[]; }`, a block of one member often has the telling name.
-        let name = Name::new(&format!("{}{}", if members.len() == 1 { owner } else { "" }, member.name));
-        Some(format!("{} = {}", super::key(&member.name), guess(&name, &member.shape, repeated)?))
-    };
-    members.iter().filter_map(one).collect()
-}
-
-/// `repeated` says that it is within a `for_each`, which does not nest.
-fn guess(name: &Name, shape: &Shape, repeated: bool) -> Option<String> {
-    match &shape.form {
-        Form::Pointer(_) | Form::Scalar(Scalar::Uint(64)) => Some(format!("\"&{SPARE}\"")),
-        Form::Scalar(scalar) => Some(number(name, *scalar)),
-        Form::Struct { name, members } => table(guesses(name, members, repeated)),
-        Form::Handle(_) => None,
-        Form::Sequence { kind: Sequence::Vector, element, length, .. } => {
-            Some(vector(name, element, (*length)? as usize))
-        }
-        Form::Sequence { kind: Sequence::Matrix, element, length, .. } => {
-            Some(matrix(name, (*length)?, element.leaf_count() as u32))
-        }
-        Form::Sequence { .. } if repeated => None,
-        Form::Sequence { element, length, .. } => {
-            let of_mesh = length.is_none().then(|| mesh_data(name, element)).flatten();
-            // An array of plain numbers is most often there to be written.
-            let is_filled = length.is_some() || !matches!(element.form, Form::Scalar(_) | Form::Sequence { .. });
-            let (count, each) =
-                (length.unwrap_or(ELEMENTS).min(ELEMENTS), guess(name, element, true).filter(|_| is_filled));
-            of_mesh.or(each.map(|each| format!("{{ for_each = {count}, value = {each} }}")))
-        }
     }
 }
 
@@ -141,6 +151,10 @@ fn mesh_data(name: &Name, element: &Shape) -> Option<String> {
         _ if is_indices && is_whole(element) => Some(format!("\"{MESH}.indices\"")),
         Form::Sequence { element, length: Some(3), .. } if is_indices && is_whole(element) => {
             Some(format!("{{ for_each = \"{MESH}.triangles\", value = \"indices\" }}"))
+        }
+        Form::Sequence { kind: Sequence::Vector, length: Some(length), .. } => {
+            let is_it = |(field, components, _): &&(&str, u32, _)| components == length && name.has(&[field]);
+            VERTEX.iter().find(is_it).map(|(field, ..)| format!("\"{MESH}.{field}s\""))
         }
         Form::Struct { name: own, members } if name.has(&["vert"]) || Name::new(own).has(&["vert"]) => {
             let field = |member: &Member| {

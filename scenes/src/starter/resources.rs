@@ -6,10 +6,11 @@ use spirv::Dim;
 use spvray_job::Format;
 use spvray_module::{DescriptorCount, DescriptorKind, ImageType, Slot};
 
-use super::guess::{self, CAMERA, MESH, SPARE};
+use super::groups::HitGroup;
+use super::guess::{CAMERA, Guesser, MESH, SPARE};
+use super::pointees::Pointee;
 use super::shaders::Entry;
-use super::tables::HitGroup;
-use super::{Names, SIDE};
+use super::{Names, SIDE, quoted};
 use crate::job_file::{Declared, merge, runtime_array, widest_format};
 
 const BOX: &str = "stand_in_box";
@@ -25,6 +26,7 @@ indices = [0, 1, 2, 0, 2, 3, 0, 3, 1, 1, 3, 2]";
 
 pub struct Resources<'g> {
     groups: &'g [HitGroup<'g>],
+    guesser: Guesser<'g>,
     names: Names,
     /// With each name, the first declaration that it was made for.
     made: Vec<(String, Declared)>,
@@ -32,9 +34,23 @@ pub struct Resources<'g> {
 }
 
 impl<'g> Resources<'g> {
-    pub fn new(groups: &'g [HitGroup]) -> Self {
-        let names = Names([CAMERA, MESH, BOX, SPARE].map(String::from).into());
-        Self { groups, names, made: Vec::new(), sections: Vec::new() }
+    /// The names that are not free for the shaders' own resources.
+    pub fn reserved() -> Names {
+        Names([CAMERA, MESH, BOX, SPARE].map(String::from).into())
+    }
+
+    /// It starts with the buffers that pointers lead to, whose names are among `names`.
+    pub fn new(groups: &'g [HitGroup], guesser: Guesser<'g>, names: Names) -> Self {
+        let section = |Pointee { buffer, member, type_name, shape }: &Pointee| {
+            let value = guesser.value(member, shape).map(|value| format!("\nvalue = {value}")).unwrap_or_default();
+            let length = (65536 / runtime_array(shape).map_or(1, |(_, stride)| stride.max(1))).max(UNSIZED);
+            format!(
+                "# What `{}` points to.\n[buffers.{buffer}]\ntype = {}{value}\nlength = {length}",
+                member.escape_debug(),
+                quoted(type_name)
+            )
+        };
+        Self { groups, guesser, names, made: Vec::new(), sections: guesser.0.all.iter().map(section).collect() }
     }
 
     /// The lines of a step that bind what its shaders use.
@@ -74,7 +90,7 @@ impl<'g> Resources<'g> {
             (UniformTexelBuffer | StorageTexelBuffer, Some(image)) => ("buffers", texel_buffer(image)),
             (_, Some(image)) => ("images", self::image(image)),
             (Sampler, _) => ("samplers", "filter = \"linear\"".into()),
-            _ => ("buffers", buffer(declared)),
+            _ => ("buffers", buffer(declared, self.guesser)),
         };
         let mut heading = format!("# The {} at set {}, binding {}", slot.kind, slot.set, slot.binding);
         if let Some(shape) = &first.shape {
@@ -121,10 +137,10 @@ impl<'g> Resources<'g> {
     }
 }
 
-fn buffer(declared: &[&Declared]) -> String {
+fn buffer(declared: &[&Declared], guesser: Guesser) -> String {
     let Some(shape) = merge(declared.iter().filter_map(|it| it.shape.as_ref())) else { return "size = 65536".into() };
     let length = runtime_array(&shape).map(|_| format!("length = {}", SIDE * SIDE));
-    Vec::from_iter(guess::assignments("value", &shape).into_iter().chain(length)).join("\n")
+    Vec::from_iter(guesser.assignments("value", &shape).into_iter().chain(length)).join("\n")
 }
 
 fn texel_buffer(image: ImageType) -> String {

@@ -28,8 +28,7 @@ impl Entry {
     }
 }
 
-pub fn load(paths: &[PathBuf], include: &[PathBuf], names: &mut Names) -> Result<Vec<Entry>> {
-    let options = ShaderOptions { include_dirs: include.into(), ..ShaderOptions::default() };
+pub fn load(paths: &[PathBuf], options: &ShaderOptions, names: &mut Names) -> Result<Vec<Entry>> {
     let sources = Vec::from_iter(paths.iter().map(|path| (path.clone(), options.clone())));
     let (mut entries, mut job) = (Vec::new(), Job::default());
     for (path, module) in paths.iter().zip(load_modules(&sources)) {
@@ -53,7 +52,7 @@ pub fn load(paths: &[PathBuf], include: &[PathBuf], names: &mut Names) -> Result
     Ok(entries)
 }
 
-pub fn section(entries: &[Entry], include: &[PathBuf]) -> String {
+pub fn section(entries: &[Entry], ShaderOptions { include_dirs: include, defines, .. }: &ShaderOptions) -> String {
     let path = |path: &Path| quoted(&path.to_string_lossy());
     let line = |entry: &Entry| {
         let mut options = String::new();
@@ -66,6 +65,10 @@ pub fn section(entries: &[Entry], include: &[PathBuf]) -> String {
         }
         if !include.is_empty() {
             options += &format!(", include = [{}]", Vec::from_iter(include.iter().map(|it| path(it))).join(", "));
+        }
+        if !defines.is_empty() {
+            let all = defines.iter().map(|(name, value)| format!("{} = {}", super::key(name), quoted(value)));
+            options += &format!(", defines = {{ {} }}", Vec::from_iter(all).join(", "));
         }
         match options.is_empty() {
             true => format!("\n{} = {}", entry.name, path(&entry.path)),

@@ -1,5 +1,6 @@
 //! Pairs the scalars of a value with their places in a type.
 
+use spvray_format::shapes::wrapped_matrix;
 use spvray_job::Job;
 use spvray_module::{Form, Member, Number, Scalar, Sequence, Shape};
 
@@ -7,6 +8,9 @@ use super::{Key, Misfit, Value};
 use crate::suggest;
 
 type Result<T = ()> = std::result::Result<T, Misfit>;
+
+/// The key with which a scalar of any type is given an integer's bits.
+const BITS: &str = "bits";
 
 /// One scalar of a value, known to fit its type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +45,9 @@ impl<F: FnMut(usize, Leaf) -> Result> Visitor<F> {
 
     fn place(&mut self, shape: &Shape, at: usize, value: &Value) -> Result {
         match (&shape.form, value) {
+            (Form::Struct { members, .. }, Value::Members(given)) if is_for_only_member(shape, given) => {
+                self.only_member(shape, &members[0], at, value)
+            }
             (Form::Struct { members, .. }, Value::Members(given)) => given.iter().try_for_each(|(name, value)| {
                 let unknown = || suggest::unknown("member", name, members.iter().map(|member| &member.name));
                 let member = members.iter().find(|member| member.name == *name).ok_or_else(|| Misfit::new(unknown()));
@@ -54,15 +61,14 @@ impl<F: FnMut(usize, Leaf) -> Result> Visitor<F> {
                 };
                 self.member(member, at, value).map_err(|misfit| misfit.under(Key::Name(name.to_string())))
             }),
-            // Blocks often wrap a single array, whose name nobody remembers.
-            (Form::Struct { members, .. }, _) if members.len() == 1 => self.member(&members[0], at, value),
+            (Form::Struct { members, .. }, _) if members.len() == 1 => self.only_member(shape, &members[0], at, value),
             (Form::Struct { .. }, Value::List(_)) => self.splice(shape, at, shape, Some(1), 0, value),
             (Form::Sequence { .. }, Value::Address(address)) if is_uvec2(shape) => {
                 (self.leaf)(at, Leaf::Address(*address))
             }
             (Form::Sequence { .. }, Value::Members(given)) => given.iter().try_for_each(|(name, value)| {
-                let index = ["x", "y", "z", "w"].iter().position(|letter| letter == name).or(name.parse().ok());
-                let index = index.ok_or_else(|| Misfit::new(format!("{shape} has elements, not a member `{name}`")));
+                let index =
+                    index_of(name).ok_or_else(|| Misfit::new(format!("{shape} has elements, not a member `{name}`")));
                 index
                     .and_then(|index| self.element(shape, at, index, value))
                     .map_err(|e| e.under(Key::Name(name.clone())))
@@ -84,6 +90,14 @@ impl<F: FnMut(usize, Leaf) -> Result> Visitor<F> {
                 })
             }
             _ => (self.leaf)(at, leaf(shape, value)?),
+        }
+    }
+
+    /// Blocks often wrap a single array or struct, whose name nobody remembers.
+    fn only_member(&mut self, shape: &Shape, member: &Member, at: usize, value: &Value) -> Result {
+        match wrapped_matrix(shape) {
+            Some(matrix) => self.place(&matrix, at, value),
+            None => self.member(member, at, value),
         }
     }
 
@@ -139,6 +153,25 @@ impl<F: FnMut(usize, Leaf) -> Result> Visitor<F> {
     }
 }
 
+/// Whether a struct has one member, and a table names a part of that and not the member itself.
+fn is_for_only_member(shape: &Shape, given: &[(String, Value)]) -> bool {
+    let Form::Struct { members, .. } = &shape.form else { return false };
+    let [only] = &members[..] else { return false };
+    let is_part = |name: &str| match &only.shape.form {
+        Form::Struct { members, .. } => {
+            members.iter().any(|it| it.name == name) || is_for_only_member(&only.shape, given)
+        }
+        Form::Sequence { .. } => index_of(name).is_some(),
+        _ => name == BITS,
+    };
+    given.iter().all(|(name, _)| *name != only.name) && given.first().is_some_and(|(name, _)| is_part(name))
+}
+
+/// The element that a key names.
+fn index_of(name: &str) -> Option<usize> {
+    ["x", "y", "z", "w"].iter().position(|&letter| letter == name).or(name.parse().ok())
+}
+
 fn for_each_scalar(value: &Value, each: &mut dyn FnMut(&Value) -> Result) -> Result {
     let Some(items) = value.items() else { return each(value) };
     items.enumerate().try_for_each(|(index, item)| for_each_scalar(&item, each).map_err(|e| e.under(Key::Index(index))))
@@ -149,7 +182,17 @@ fn is_flat(element: &Shape, value: &Value) -> bool {
     let Some(mut items) = value.items() else { return false };
     matches!(element.form, Form::Scalar(_) | Form::Pointer(_))
         || matches!(value, Value::Generated(list) if list.flat)
-        || matches!(items.next().as_deref(), Some(Value::Number(_)))
+        || items
+            .next()
+            .is_some_and(|first| matches!(*first, Value::Number(_)) || is_bits(&first) && !has_members(element))
+}
+
+fn has_members(shape: &Shape) -> bool {
+    matches!(shape.form, Form::Struct { .. })
+}
+
+fn is_bits(value: &Value) -> bool {
+    matches!(value, Value::Members(given) if matches!(&given[..], [(name, _)] if name == BITS))
 }
 
 fn is_uvec2(shape: &Shape) -> bool {
@@ -166,6 +209,14 @@ fn same_word(a: &str, b: &str) -> bool {
 fn leaf(shape: &Shape, value: &Value) -> Result<Leaf> {
     match (&shape.form, value) {
         (&Form::Scalar(scalar), &Value::Number(number)) => Ok(Leaf::Number { scalar, bits: encode(scalar, number)? }),
+        (&Form::Scalar(scalar), Value::Members(given)) if is_bits(value) => match given[0].1 {
+            Value::Frame => Ok(Leaf::Frame(Scalar::Uint(8 * scalar.size() as u8))),
+            Value::Number(number @ Number::Int(whole)) => {
+                let ty = if whole < 0 { Scalar::Int } else { Scalar::Uint };
+                Ok(Leaf::Number { scalar, bits: encode(ty(8 * scalar.size() as u8), number)? })
+            }
+            _ => Err(Misfit::new("`bits` takes an integer")),
+        },
         (&Form::Scalar(scalar), Value::Frame) => Ok(Leaf::Frame(scalar)),
         (Form::Pointer(_), &Value::Number(number)) => Ok(Leaf::Address(encode(Scalar::Uint(64), number)?)),
         (Form::Pointer(_) | Form::Scalar(Scalar::Uint(64) | Scalar::Int(64)), &Value::Address(address)) => {

@@ -1,12 +1,16 @@
 //! Job files, from text to `Job`. Expected bytes are worked out from Vulkan's layout rules.
 #![cfg(feature = "glsl")]
 
+mod containers;
 mod frozen;
 mod gallery;
 mod images;
 mod manual;
 mod meshes;
+mod models;
+mod pictures;
 mod refusals;
+mod textures;
 mod values;
 
 use std::fs;

@@ -3,18 +3,18 @@ use spvray_job::{Descriptor, Format};
 use crate::{Folder, assert_near, buffer, bytes_of, floats, images, words};
 
 /// A mesh's `field`, packed as `ty`.
-fn data(folder: &Folder, file: &str, field: &str, ty: &str) -> Vec<u8> {
+pub fn data(folder: &Folder, file: &str, field: &str, ty: &str) -> Vec<u8> {
     let job = folder.job(&format!("[meshes.m]\nfile = '{file}'\n[buffers.b]\ntype = '{ty}[]'\nvalue = {field}"));
     buffer(&job, "b").data.bytes.clone()
 }
 
 /// Nine coordinates for each triangle.
-fn corners(folder: &Folder, file: &str) -> Vec<f32> {
+pub fn corners(folder: &Folder, file: &str) -> Vec<f32> {
     floats(&data(folder, file, "{ for_each = 'm.triangles', value = 'positions' }", "float"))
 }
 
-const SQUARE: [f32; 18] = [0., 0., 0., 1., 0., 0., 1., 1., 0., 0., 0., 0., 1., 1., 0., 0., 1., 0.];
-const POINTS: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
+pub const SQUARE: [f32; 18] = [0., 0., 0., 1., 0., 0., 1., 1., 0., 0., 0., 0., 1., 1., 0., 0., 1., 0.];
+pub const POINTS: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
 
 #[test]
 fn an_obj_reads_the_same_however_it_is_saved() {
@@ -98,9 +98,9 @@ const GLTF: &str = r#"{
     "buffers": [{ "uri": "d%C3%A9%20ta.bin", "byteLength": 84 }]
 }"#;
 
-const FAN: [f32; 18] = [1., 0., 0., 1., 1., 0., 0., 0., 0., 1., 1., 0., 0., 1., 0., 0., 0., 0.];
+pub const FAN: [f32; 18] = [1., 0., 0., 1., 1., 0., 0., 0., 0., 1., 1., 0., 0., 1., 0., 0., 0., 0.];
 
-fn gltf(old: &str, new: &str) -> Folder {
+pub fn gltf(old: &str, new: &str) -> Folder {
     assert!(GLTF.contains(old), "{old}");
     Folder::empty().with("dé ta.bin", blob()).with("m.gltf", GLTF.replacen(old, new, 1))
 }

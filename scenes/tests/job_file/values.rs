@@ -72,6 +72,10 @@ fn the_camera_looks_down_minus_z_with_y_down() {
     let inverse_view = [0., 0., -1., 0., 0., 1., 0., 0., 1., 0., 0., 0., 5., 0., 0., 1.];
     let projection = [0.5, 0., 0., 0., 0., -1., 0., 0., 0., 0., -1.5, -1., 0., 0., -1.5, 0.];
     assert_near(&floats(&buffer(&job, "B").data.bytes), &[inverse_view, projection].concat());
+
+    let job = folder
+        .job("[cameras.eye]\nposition = [5, 0, 0]\n[buffers.B]\nvalue.inverse_view = 'eye.view_inverse_transposed'");
+    assert_near(&floats(&buffer(&job, "B").data.bytes)[..4], &[0., 0., 1., 5.]);
 }
 
 #[test]
@@ -145,4 +149,25 @@ fn an_expectation_checks_only_what_it_names() {
     check(2.25).unwrap();
     let failure = check(2.5).unwrap_err().to_string();
     assert!(failure.contains("job.toml:7") && failure.contains("t[1]"), "{failure}");
+}
+
+#[test]
+fn a_struct_of_one_member_takes_that_members_table() {
+    let folder =
+        Folder::new("struct P { float gain; vec2 at; }; layout(binding = 0) buffer B { P p; };", "p.gain = 1;");
+    for value in ["{ gain = 2, at.y = 3 }", "{ p = { gain = 2, at.y = 3 } }"] {
+        assert_eq!(
+            floats(&buffer(&folder.job(&format!("[buffers.B]\nvalue = {value}")), "B").data.bytes),
+            [2., 0., 0., 3.]
+        );
+    }
+    assert!(folder.refusal("[buffers.B]\nvalue = { gane = 2 }").contains("unknown member `gane`"));
+}
+
+#[test]
+fn a_float_may_be_given_an_integers_bits() {
+    let folder = Folder::new("layout(binding = 0) buffer B { vec2 v[1]; float f; };", "f = 1;");
+    let job = folder.job("[buffers.B]\nvalue = { v = [{ bits = 7 }, { bits = -1 }], f.bits = 0x7fa00001 }");
+    assert_eq!(words(&buffer(&job, "B").data.bytes), [7, u32::MAX, 0x7fa0_0001]);
+    assert!(folder.refusal("[buffers.B]\nvalue.f.bits = 0x1_0000_0000").contains("does not fit"));
 }

@@ -6,25 +6,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
 use spvray_format::freeze::JOB_FILE;
 use spvray_interp::{Finding, Machine, Options};
 use spvray_layer::protocol::DEVICE_FOLDER;
 use spvray_oracle::report::Report;
-use spvray_report::diagnostic::{self, counted, launch_id};
+use spvray_report::diagnostic::{self, counted};
 use spvray_report::files::portable_name;
 use spvray_report::judge::{Against, Comparer, DEFAULT_MAX_UNSTABLE};
 use spvray_report::run::Run;
-use spvray_report::{engine_error, json, out_folder};
+use spvray_report::{engine_error, out_folder};
 use spvray_scenes::{Error, Result};
 
 use super::choice::Choice;
+use super::conclusion::{Checked, conclude};
 use super::program::{self, Patience};
-use super::quoted;
-use super::story::{Capture, Ending, Kind, Refused};
+use super::story::{Capture, Ending, Kind, Story};
 use crate::cli::compare::{refuse_empty_region, share};
 use crate::cli::flags::{Device, Flags};
-use crate::cli::output::{say, say_json, warn};
+use crate::cli::output::warn;
 use crate::cli::progress::Bar;
 use crate::cli::status::Status;
 
@@ -51,35 +50,6 @@ pub struct Arguments {
     flags: Flags,
 }
 
-/// What came of one capture. It holds none of the capture's memory.
-#[derive(Serialize)]
-struct Checked {
-    call: String,
-    kind: Kind,
-    /// `None` unless it is kept.
-    job: Option<String>,
-    /// One line.
-    summary: String,
-    comparison: Option<spvray_oracle::report::Summary>,
-    /// Whether the device's results were judged, and did not pass.
-    disagrees: bool,
-    error: Option<String>,
-    /// Those that no earlier capture had.
-    #[serde(skip)]
-    findings: Vec<Finding>,
-}
-
-#[derive(Serialize)]
-struct Json<'a> {
-    passed: bool,
-    program: Ending,
-    captures: &'a [Checked],
-    refused: &'a [Refused],
-    findings: Vec<json::Finding<'a>>,
-    warnings: Vec<String>,
-    next: Option<String>,
-}
-
 struct Checker<'a> {
     arguments: &'a Arguments,
     options: Options,
@@ -96,20 +66,21 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let [before_first, during_one, after_one] =
         [arguments.wait, flags.time_limit, arguments.linger].map(|seconds| Duration::from_secs(seconds.into()));
     let patience = Patience { before_first, during_one, after_one };
-    let status = program::run(&arguments.command, &choice.settings(out, 3)?, Some(patience), as_json).map(
-        |(mut story, ending)| {
-            let lack = story.lack(choice);
-            program::tidy(out, &mut story, true);
-            let options = Options { cancellation: program::next_interrupt(), ..flags.options() };
-            let mut checker = Checker { arguments, options, known: HashSet::new() };
-            let checked: Vec<_> = story.captures.iter().map(|capture| checker.check(capture)).collect();
-            conclude(&checked, &story.refused, lack.filter(|_| !story.has_met_a_dispatch()), ending, as_json)
-        },
-    );
+    let ran = program::run(&arguments.command, &choice.settings(out, 3)?, Some(patience), as_json);
+    let status = ran.map(|(story, ending)| check_all(arguments, story, ending, as_json));
     if !was_there {
         _ = std::fs::remove_dir(out);
     }
     status
+}
+
+fn check_all(arguments: &Arguments, mut story: Story, ending: Ending, as_json: bool) -> Status {
+    let lack = story.lack(&arguments.choice);
+    program::tidy(&arguments.out, &mut story, true);
+    let options = Options { cancellation: program::next_interrupt(), ..arguments.flags.options() };
+    let mut checker = Checker { arguments, options, known: HashSet::new() };
+    let checked: Vec<_> = story.captures.iter().map(|capture| checker.check(capture)).collect();
+    conclude(&checked, &story.refused, lack.filter(|_| !story.has_met_a_dispatch()), ending, as_json)
 }
 
 impl Checker<'_> {
@@ -195,60 +166,4 @@ fn cause(finding: &Finding) -> String {
         (Some(at), Some((_, shader))) => format!("{shader} {} {}", at.index, at.instruction),
         _ => finding.message.clone(),
     }
-}
-
-fn conclude(checked: &[Checked], refused: &[Refused], lack: Option<String>, ending: Ending, as_json: bool) -> Status {
-    let findings = || checked.iter().flat_map(|it| &it.findings);
-    let has_failure = checked.iter().any(|it| it.disagrees || it.kind == Kind::Unfinished);
-    let is_whole = lack.is_none() && refused.is_empty() && checked.iter().all(|it| it.error.is_none());
-    let status = match Status::of(findings().next().is_some(), has_failure) {
-        Status::Fine if !is_whole => Status::BadInput,
-        Status::Fine => Status::of(false, ending.is_failure()),
-        status => status,
-    };
-    let next = next_command(checked);
-    lack.iter().for_each(|lack| warn(diagnostic::error(&Error::new(lack))));
-    if as_json {
-        let (passed, findings) = (status == Status::Fine, findings().map(json::Finding::new).collect());
-        say_json(&Json {
-            passed,
-            program: ending,
-            captures: checked,
-            refused,
-            findings,
-            warnings: Vec::from_iter(lack),
-            next,
-        });
-        return status;
-    }
-    for it in checked {
-        let kept = it.job.as_ref().map_or_else(String::new, |job| format!("\n  kept as {job}"));
-        say(format_args!("{}\n  {}{kept}", it.call, it.summary));
-    }
-    refused.iter().for_each(|it| say(format_args!("{}\n  not captured: {}", it.call, it.cause)));
-    say(ending);
-    let dispatches = checked.iter().filter(|it| it.kind != Kind::FaultyBuild && it.error.is_none()).count();
-    say(format_args!(
-        "{}: {dispatches} {} checked, {}, {} in disagreement with the device",
-        if status == Status::Fine { "passed" } else { "failed" },
-        if dispatches == 1 { "dispatch" } else { "dispatches" },
-        counted(findings().count() as u64, "finding"),
-        checked.iter().filter(|it| it.disagrees).count(),
-    ));
-    next.iter().for_each(|next| say(format_args!("next, try: {next}")));
-    status
-}
-
-fn next_command(checked: &[Checked]) -> Option<String> {
-    let kept = || checked.iter().filter_map(|it| Some((it, it.job.as_deref()?)));
-    let in_shader = kept().find_map(|(it, job)| Some((job, it.findings.iter().find_map(|it| it.launch_ids.first())?)));
-    if let Some((job, &id)) = in_shader {
-        return Some(format!("spvray explain {} --at {}", quoted(job), launch_id(id)));
-    }
-    let (it, job) = kept().next()?;
-    let device = portable_name(&Path::new(job).with_file_name(DEVICE_FOLDER));
-    Some(match it.disagrees {
-        true => format!("spvray compare {} --against {} --html report.html", quoted(job), quoted(&device)),
-        false => format!("spvray run {}", quoted(job)),
-    })
 }

@@ -2,6 +2,7 @@
 
 pub mod check;
 mod choice;
+mod conclusion;
 mod layer;
 mod program;
 mod story;

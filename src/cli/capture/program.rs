@@ -10,7 +10,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use spvray_interp::Cancellation;
-use spvray_layer::protocol::{Event, PARTIAL_PREFIX, Settings};
+use spvray_layer::protocol::{Event, Settings};
 use spvray_scenes::{Error, Result};
 
 use super::layer;
@@ -59,7 +59,9 @@ pub fn run(
     let followed = journal.reopen().and_then(|file| {
         follow(child.spawn()?, Journal { file: BufReader::new(file), line: String::new() }, patience, &interrupt)
     });
-    followed.map_err(|cause| Error::in_file(program, format!("cannot be run: {cause}")))
+    let (mut story, ending) = followed.map_err(|cause| Error::in_file(program, format!("cannot be run: {cause}")))?;
+    story.partial_prefix = settings.partial_prefix();
+    Ok((story, ending))
 }
 
 fn follow(
@@ -121,7 +123,7 @@ pub fn tidy(out: &Path, story: &mut Story, keep_jobs: bool) {
         }
     }
     let entries = fs::read_dir(out).into_iter().flatten().flatten();
-    for partial in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX)) {
+    for partial in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&story.partial_prefix)) {
         _ = fs::remove_dir_all(partial.path());
     }
 }

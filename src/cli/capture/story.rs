@@ -15,6 +15,8 @@ pub struct Story {
     pub refused: Vec<Refused>,
     /// Those whose jobs are whole, and that the device has not finished.
     pub running: Vec<Capture>,
+    /// Of the folders that are this program's, and no whole captures.
+    pub partial_prefix: String,
     /// How many are being copied.
     copying: usize,
     has_device: bool,

@@ -61,7 +61,8 @@ fn element(whole: &Value, index: Number) -> Answer<Value> {
     let Number::Int(index) = index else { return Err(format!("the index {index} is no whole number")) };
     let beyond =
         || format!("there is no element {index} in this {}, which has {}", whole.type_name(), whole.part_count());
-    usize::try_from(index).ok().and_then(|index| whole.part(index)).ok_or_else(beyond)
+    let pointee = || whole.pointee_at(index.try_into().ok()?);
+    usize::try_from(index).ok().and_then(|index| whole.part(index)).or_else(pointee).ok_or_else(beyond)
 }
 
 fn unary(operator: &str, operand: Datum) -> Answer<Datum> {

@@ -87,7 +87,7 @@ impl Listings {
 
     /// The listings that a path, or the end of one, names.
     pub fn named(&self, file: &str) -> Answer<Vec<usize>> {
-        let path = Path::new(file).canonicalize().ok();
+        let path = dunce::canonicalize(file).ok();
         let suits = |it: &Listing| Path::new(&it.name).ends_with(file) || path.is_some() && it.path == path;
         let found = Vec::from_iter((0..self.all.len()).filter(|&index| suits(&self.all[index])));
         if found.is_empty() { Err(format!("no shader of the job has the source `{file}`")) } else { Ok(found) }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use spvray_interp::record::StopKind;
 use spvray_interp::stage_name;
+use spvray_module::Instruction;
 use spvray_module::spirv::{ExecutionModel, Op};
 use spvray_scenes::suggest;
 
@@ -107,7 +108,11 @@ impl Site {
 
 fn functions(session: &Session) -> BTreeSet<String> {
     let instructions = session.job.shaders.iter().flat_map(|shader| shader.module.instructions());
-    instructions.filter(|it| it.op == Op::Function).map(|it| it.module.function_name(it.result)).collect()
+    let name = |it: Instruction| match it.op {
+        Op::Function => Some(it.module.function_name(it.result)),
+        _ => it.module.debug_function_name(it.result),
+    };
+    instructions.filter_map(name).collect()
 }
 
 impl Trap {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use spvray_report::diagnostic;
 use spvray_report::explain::{distinct_findings, json, story};
-use spvray_report::files::write_files;
+use spvray_report::files::write_results;
 use spvray_scenes::Result;
 
 use self::subject::Subject;
@@ -29,7 +29,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
     let (job, record) = arguments.subject.record(false)?;
     if let Some(path) = &arguments.rays {
-        write_files(&[(path.clone(), glb::rays(&record))])?;
+        write_results(&[(path.clone(), glb::rays(&record))])?;
     }
     if as_json {
         say_json(&json::Record::new(&record));

@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use spvray_report::files::{portable_name, write_files};
+use spvray_report::files::{check_replaceable, portable_name, write_results};
 use spvray_report::run::Run;
 use spvray_report::{coverage, diagnostic};
 use spvray_scenes::{Error, Result};
 
 use self::references::Blessings;
+pub use self::schedule::STACK_BYTES;
 use super::execute::execute;
 use super::flags::{Device, Flags};
 use super::output::{say, say_json};
@@ -49,7 +50,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with = "device")]
     coverage: Option<PathBuf>,
     #[command(flatten)]
-    flags: Flags,
+    pub flags: Flags,
 }
 
 /// How one job went.
@@ -67,6 +68,10 @@ struct Case {
 }
 
 pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
+    if arguments.coverage.is_some() && arguments.flags.cluster.is_some() {
+        return Err(Error::new("a cluster counts no coverage"));
+    }
+    arguments.junit.iter().chain(&arguments.coverage).try_for_each(|path| check_replaceable(path))?;
     let (paths, skipped) = arguments.selection.jobs()?;
     if arguments.list {
         match as_json {
@@ -85,7 +90,7 @@ pub fn main(arguments: &Arguments, as_json: bool) -> Result<Status> {
         say(format_args!("{passed} passed, {failed} failed"));
     }
     let lcov = arguments.coverage.clone().map(|path| (path, lcov(&cases)));
-    write_files(&Vec::from_iter(junit.into_iter().chain(lcov)))?;
+    write_results(&Vec::from_iter(junit.into_iter().chain(lcov)))?;
     if as_json {
         say_json(&json::Report {
             passed,
@@ -152,8 +157,10 @@ impl Case {
         let start = Instant::now();
         let (mut blessed, mut pictures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         let mut coverage = coverage::Files::new();
-        let attempt =
-            || spvray_scenes::load(path).map(Arc::new).and_then(|job| Ok((execute(&job, flags, false)?.0, job)));
+        let attempt = || -> Result<_> {
+            let mut job = Arc::new(spvray_scenes::load(path)?);
+            Ok((execute(&mut job, flags, None)?.0, job))
+        };
         let run = attempt().and_then(|(mut run, mut job)| {
             if let Some(blessings) = blessings {
                 blessed = blessings.write(&job, &run, &mut notes)?;

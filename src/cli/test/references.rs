@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use spvray_job::{Condition, Expectation, Format, Image, Job, Rendered, Step};
-use spvray_report::files::{file_stem, write_files};
+use spvray_report::files::{file_stem, write_files, write_results};
 use spvray_report::run::Run;
+use spvray_scenes::inputs::{self, Role};
 use spvray_scenes::{Error, Result, pictures};
 
 /// The references that earlier jobs use. Writing one of those would break a job that has just passed.
@@ -20,11 +21,18 @@ impl Blessings {
         let mut files: Vec<(PathBuf, _)> = Vec::new();
         for rendered in mismatches(run) {
             let path = &rendered.reference.path;
-            if run.unexpected().next().is_some() {
-                notes.push(format!("{} is not blessed, since the job has a finding", path.display()));
-            } else if taken.contains(&identity(path)) {
-                notes.push(format!("{} is not blessed, since an earlier job uses it", path.display()));
-            } else if files.iter().all(|(known, _)| known != path) {
+            let obstacle = if run.unexpected().next().is_some() {
+                Some("the job has a finding")
+            } else if run.failures().len() > mismatches(run).count() {
+                Some("the job fails in another way too")
+            } else if inputs::role_of(path) == Some(Role::Input) {
+                Some("a job reads it as an input")
+            } else {
+                taken.contains(&identity(path)).then_some("an earlier job uses it")
+            };
+            if let Some(obstacle) = obstacle {
+                notes.push(format!("{} is not blessed, since {obstacle}", path.display()));
+            } else if files.iter().all(|(known, _)| identity(known) != identity(path)) {
                 files.push((path.clone(), encode(&pictures::stacked(&job.images[rendered.image]), rendered)?));
             }
         }
@@ -82,7 +90,7 @@ pub fn write_differences(job: &Job, run: &Run, folder: &Path) -> Result<Vec<Path
             files.push((folder.join(format!("{stem}.diff.png")), difference(image, rendered)?));
         }
     }
-    write_files(&files)?;
+    write_results(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
 }
 

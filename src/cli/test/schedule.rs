@@ -6,8 +6,8 @@ use std::thread;
 
 use spvray_scenes::{Error, Result};
 
-/// As much as a main thread has, so that what `run` takes, `test` takes too.
-const STACK_BYTES: usize = 8 << 20;
+/// As much as a main thread has on Linux, so that every command takes the same input everywhere.
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// Hands each result to `take` as soon as all those before it are in.
 pub fn in_order<T: Sync, U: Send>(

@@ -8,12 +8,27 @@ use super::{BINDING_TABLE, Note, Wording};
 use crate::bind::launch::Skipped;
 use crate::bind::table::{RecordHandle, TableKind};
 use crate::check::fault::{LaunchFault, RegionFlaw};
+use crate::lower::support::stage_name;
 
 impl Wording<'_> {
     pub(super) fn launch(&self, fault: &LaunchFault) -> Note {
         match *fault {
             LaunchFault::Skipped { why, group } => self.skipped(why, group),
             LaunchFault::Region { kind, flaw } => self.region(kind, flaw),
+            LaunchFault::LacksShader { group, stage } => Note::new(
+                match stage {
+                    ExecutionModel::AnyHitKHR => "VUID-VkRayTracingPipelineCreateInfoKHR-flags-03470",
+                    _ => "VUID-VkRayTracingPipelineCreateInfoKHR-flags-03471",
+                },
+                format!(
+                    "the hit group `{group}` has no {} shader, and its pipeline's flags promise one",
+                    stage_name(stage)
+                ),
+            ),
+            LaunchFault::SkipsAll => Note::new(
+                "VUID-VkRayTracingPipelineCreateInfoKHR-flags-06546",
+                "the pipeline has both SKIP_TRIANGLES and SKIP_AABBS",
+            ),
             LaunchFault::DynamicOffset { set, binding, offset, end, buffer } => Note::new(
                 "VUID-vkCmdBindDescriptorSets-pDescriptorSets-01979",
                 format!(

@@ -1,11 +1,11 @@
 //! Descriptors, buffers, addresses and images.
 
 use spirv::Dim;
-use spvray_job::Dimension;
+use spvray_job::{Dimension, Format};
 
 use super::{BINDING_TABLE, Note, Wording};
 use crate::bind::cells::Span;
-use crate::check::fault::{ImageFault, Manner, MemoryFault, Mismatch, NearestBuffer, Racer};
+use crate::check::fault::{ImageFault, Manner, MemoryFault, Mismatch, NearestBuffer, Racer, SamplerFlaw};
 use crate::code::descriptor;
 use crate::code::ir::{Access, Space};
 
@@ -49,6 +49,10 @@ impl Wording<'_> {
                     ),
                 )
             }
+            MemoryFault::NonUniformPushIndex => Note::new(
+                "VUID-RuntimeSpirv-None-04745",
+                "the index into an array of push constants differs between invocations",
+            ),
             MemoryFault::OutOfRange { access, write, offset, reach } => {
                 self.out_of_range(access, noun(write), offset, reach)
             }
@@ -70,6 +74,16 @@ impl Wording<'_> {
                     format!("the {bytes}-byte {noun} at the address {address:#x} is not within any buffer{near}"),
                 )
             }
+            MemoryFault::StrayAddress { bytes, write, from: NearestBuffer { reach, offset }, landed } => Note::new(
+                "VUID-RuntimeSpirv-PhysicalStorageBuffer64-11819",
+                format!(
+                    "the {bytes}-byte {} is at byte {offset} of {}, which has {}; it lands in {}",
+                    noun(write),
+                    self.name_of_part(reach),
+                    reach.size(),
+                    self.name_of_part(landed)
+                ),
+            ),
             MemoryFault::MisalignedAddress { address, alignment, write } => Note::new(
                 "VUID-RuntimeSpirv-PhysicalStorageBuffer64-06315",
                 format!(
@@ -134,6 +148,40 @@ impl Wording<'_> {
             ImageFault::DepthComparison => {
                 Note::new(TEXEL_INPUT, "the instruction and its sampler disagree on whether to compare depths")
             }
+            ImageFault::Sampler { owner, format, flaw } => self.sampler(&self.name_of(owner), format, flaw),
+            ImageFault::AtomicFormat { owner, format } => Note::new(
+                self.command_rule("None-02691"),
+                format!("{} is {format}, and an atomic needs one channel of 32 bits", self.name_of(owner)),
+            ),
+        }
+    }
+
+    fn sampler(&self, image: &str, format: Format, flaw: SamplerFlaw) -> Note {
+        let unfit = |number, what| Note::new(self.command_rule(number), format!("{image} is {format}, {what}"));
+        let unnormalized =
+            |rule: String, what| Note::new(rule, format!("{image} is sampled with unnormalized coordinates, {what}"));
+        match flaw {
+            SamplerFlaw::FiltersIntegers => unfit("magFilter-04553", "which cannot have a linear filter"),
+            SamplerFlaw::BlendsLevelsOfIntegers { .. } => {
+                unfit("mipmapMode-04770", "which cannot have a linear mipmap mode")
+            }
+            SamplerFlaw::ComparesColours { .. } => {
+                unfit("None-06479", "and only depth formats are sure to allow a comparison")
+            }
+            SamplerFlaw::AddressMode => unnormalized(
+                "VUID-VkSamplerCreateInfo-unnormalizedCoordinates-01075".into(),
+                "which can only be clamped to the edge or the border",
+            ),
+            SamplerFlaw::ViewType => {
+                unnormalized(self.command_rule("None-08609"), "which are only for plain 1D and 2D images")
+            }
+            SamplerFlaw::Offset => {
+                unnormalized(self.command_rule("None-08610 and -08611"), "which take no offset or comparison")
+            }
+            SamplerFlaw::Levels => unnormalized(
+                "VUID-VkSamplerCreateInfo-unnormalizedCoordinates-01072 to -01074, and -None-09635".into(),
+                "which need one level, one filter, the nearest mipmap mode and a level of detail from 0 to 0",
+            ),
         }
     }
 

@@ -2,25 +2,27 @@
 
 mod launch;
 mod memory;
+pub mod oddities;
 mod rays;
 mod shaders;
 mod tables;
 
+use serde::{Deserialize, Serialize};
 use spirv::{ExecutionModel, Op};
 use spvray_job::{BufferRange, Handle, Job, Resource, Shader};
 
 use super::fault::Fault;
 use crate::bind::cells::{Owner, Span};
 use crate::bind::prepared::Prepared;
+use crate::code::origin;
 use crate::code::site::At;
 use crate::lower::support::stage_name;
 
-const NAN_MADE: &str = "the NaN was first made here";
 const BINDING_TABLE: &str = "Vulkan, Shader Binding Table";
 const PIPELINE_INTERFACE: &str = "Vulkan, Ray Tracing Pipeline Interface";
 
 /// A fault in words.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
     pub message: String,
     pub rule: String,
@@ -56,15 +58,22 @@ pub fn note(prepared: &Prepared, shader: Handle<Shader>, fault: &Fault) -> Note 
         Fault::Table(fault) => wording.table(fault),
         Fault::Interface(fault) => wording.interface(fault),
         Fault::Launch(fault) => wording.launch(fault),
+        Fault::Oddity(oddity) => oddities::note(&prepared.job, oddity),
     }
+}
+
+fn nan_label(origin: u32) -> &'static str {
+    if origin::is_loaded_nan(origin) { "the NaN is read here" } else { "the NaN was first made here" }
 }
 
 /// How the call, trace or report at `at` led to a fault.
 pub fn link(job: &Job, at: At) -> String {
     let shader = &job.shaders[at.shader];
-    let verb = match shader.module.instruction(at.instruction).op {
+    let it = shader.module.instruction(at.instruction);
+    let verb = match it.op {
         Op::FunctionCall => return "in a function called".into(),
-        Op::TraceRayKHR | Op::TraceNV => "traced",
+        _ if it.trace_form().is_some() => "traced",
+        _ if it.payload_position().is_some() => "executed",
         Op::ReportIntersectionKHR => "reported",
         _ => "called",
     };

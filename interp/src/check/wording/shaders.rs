@@ -2,9 +2,10 @@
 
 use spvray_job::Shader;
 
-use super::{BINDING_TABLE, NAN_MADE, Note, PIPELINE_INTERFACE, Wording};
+use super::{BINDING_TABLE, Note, PIPELINE_INTERFACE, Wording, nan_label, tables};
+use crate::bind::table::TableKind;
 use crate::check::fault::{InterfaceFault, LimitFault, ValueFault};
-use crate::code::ir::{Consumer, Rule};
+use crate::code::ir::{Consumer, Rule, UniformOperand};
 use crate::code::origin::{Cause, Lack};
 use crate::code::site::At;
 use crate::lower::support::stage_name;
@@ -14,6 +15,14 @@ impl Wording<'_> {
         match *fault {
             ValueFault::Reaches { origin, consumer } => self.reaches(origin, name_of(consumer)),
             ValueFault::Breaks { rule, shown } => breaks(rule, shown),
+            ValueFault::NoPartition { ballot } => Note::new(
+                "SPV_EXT_shader_subgroup_partitioned, Group Operation",
+                format!("the ballot {ballot:#x} lacks its own invocation, or has one whose ballot is another"),
+            ),
+            ValueFault::DivergentBarrier { waiting, all } => Note::new(
+                "SPIR-V, OpControlBarrier",
+                format!("only {waiting} of a workgroup's {all} invocations reach this barrier"),
+            ),
         }
     }
 
@@ -35,9 +44,11 @@ impl Wording<'_> {
                 Note::new("SPIR-V or GLSL.std.450, under the instruction that made the value", message)
                     .related("the value comes from here", *at)
             }
-            Cause::Nan => {
-                Note::new("Vulkan, Precision and Operation of SPIR-V Instructions", format!("a NaN reaches {consumer}"))
-                    .related(NAN_MADE, *at)
+            Cause::Nan | Cause::LoadedNan => {
+                let source = if matches!(cause, Cause::Nan) { "" } else { " from memory" };
+                let message = format!("a NaN{source} reaches {consumer}");
+                Note::new("Vulkan, Precision and Operation of SPIR-V Instructions", message)
+                    .related(nan_label(origin), *at)
             }
         }
     }
@@ -63,17 +74,20 @@ impl Wording<'_> {
     pub(super) fn interface(&self, fault: &InterfaceFault) -> Note {
         let shaders = &self.prepared.job.shaders;
         match *fault {
-            InterfaceFault::Data { sent, received, declaration, callable, .. } => {
-                let (what, rule) = match callable {
+            InterfaceFault::Data { sent, received, declaration, ref record, .. } => {
+                let (what, rule) = match record.kind == TableKind::Callable {
                     true => ("callable data", PIPELINE_INTERFACE),
                     false => ("payload", "VUID-RuntimeSpirv-OpTraceRayKHR-11855"),
                 };
                 let Shader { name, entry, .. } = &shaders[declaration.shader];
                 let start = format!("the {what} is {sent}, and the {} shader `{name}`", stage_name(entry.model));
+                let chooser = tables::name(record);
                 match received {
-                    Some(received) => Note::new(rule, format!("{start} takes it as {received}"))
-                        .related("it is declared here", declaration),
-                    None => Note::new(rule, format!("{start} declares none")),
+                    Some(received) => {
+                        Note::new(rule, format!("{start} takes it as {received}; the shader is that of {chooser}"))
+                            .related("it is declared here", declaration)
+                    }
+                    None => Note::new(rule, format!("{start} declares none; the shader is that of {chooser}")),
                 }
             }
             InterfaceFault::Attributes { read, written: Some((shader, written)), .. } => {
@@ -95,6 +109,7 @@ fn name_of(consumer: Consumer) -> &'static str {
         Consumer::Output => "an output",
         Consumer::Branch => "a branch",
         Consumer::Ray => "a ray",
+        Consumer::HitObject => "the use of a hit object",
         Consumer::ReportedHit => "a reported hit",
         Consumer::CallableIndex => "a callable's index",
         Consumer::Image => "an image access",
@@ -115,6 +130,20 @@ fn breaks(rule: &Rule, shown: u64) -> Note {
             "Vulkan, Shader Out-of-Bounds Memory Access",
             format!("the index {} is outside {of}, which has {length} elements", ty.decode(shown)),
         ),
+        Rule::DivergentOperand(operand) => {
+            let (rule, name, group) = match operand {
+                UniformOperand::Id => {
+                    ("VUID-RuntimeSpirv-subgroupBroadcastDynamicId-06277", "id of a broadcast", "subgroup")
+                }
+                UniformOperand::QuadIndex => {
+                    ("VUID-RuntimeSpirv-subgroupBroadcastDynamicId-06276", "index of a broadcast", "quad")
+                }
+                UniformOperand::Delta => {
+                    ("SPV_KHR_subgroup_rotate, OpGroupNonUniformRotateKHR", "delta of a rotation", "subgroup")
+                }
+            };
+            Note::new(rule, format!("the {name} is {} here, and differs within the {group}", shown as u32))
+        }
         Rule::Unreachable => Note::new("SPIR-V, OpUnreachable", "code that was declared unreachable is reached"),
         Rule::MissingLocation(location) => Note::new(
             "SPV_NV_ray_tracing, OpTraceNV and OpExecuteCallableNV",

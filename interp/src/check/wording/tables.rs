@@ -46,7 +46,7 @@ pub fn kind_name(kind: TableKind) -> &'static str {
     }
 }
 
-fn name(&RecordName { kind, table, index, terms }: &RecordName) -> String {
+pub fn name(&RecordName { kind, table, index, terms }: &RecordName) -> String {
     let kind = kind_name(kind);
     let sum = terms.map_or_else(String::new, |Terms { instance_offset, geometry, stride, offset }| {
         format!(" (instance offset {instance_offset} + geometry {geometry} × stride {stride} + offset {offset})")

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use spirv::ImageFormat;
 use spvray_job::Format;
 use spvray_module::{ImageType, Scalar, Shape};
 
+use super::hit_object::HEAD_WORDS;
 use super::space::Space;
-use super::{CallOperands, PointerOperands, ReportOperands, ShuffleOperands, TraceOperands};
+use super::{CallOperands, PointerOperands, ReportOperands, ShuffleOperands, TexelOperands, TraceOperands};
 use crate::code::declared::Declared;
 use crate::code::draw::Draw;
 use crate::code::ops::Op;
@@ -43,10 +45,14 @@ pub enum Effect {
     Send(Channel),
 
     /// `TraceOperands`, payload → payload. There is no payload if an NV trace names one that does not exist.
+    /// A trace into a hit object gives that object's words first, and runs no closest-hit or miss shader.
     Trace {
         payload: Option<Arc<Declared>>,
-        nv: bool,
+        usage: RayUse,
     },
+    /// a hit object's words, payload → payload
+    Execute(Option<Arc<Declared>>),
+    HitObject(HitObjectOp),
     /// `CallOperands`, data → data
     Call(Option<Arc<Declared>>),
     /// `ReportOperands`, attributes → accepted
@@ -62,10 +68,13 @@ pub enum Effect {
     Ballot,
     /// `ShuffleOperands`, words → words
     Shuffle,
-    /// value, identity → value
+    /// words → the lanes that have the same: low, high
+    Partition,
+    /// value, identity, and if it is partitioned the lane's part (2) → value
     Reduce {
         op: Op,
         scan: Scan,
+        partitioned: bool,
     },
 
     /// `CheckOperands`, the values to show → an origin, which marks the lanes that broke the rule
@@ -89,6 +98,8 @@ pub struct Access {
     pub size: u32,
     /// What the instruction promises about a device address.
     pub alignment: u32,
+    /// Whether two more operands come last: the device address that the pointer was derived from.
+    pub has_root: bool,
     /// The name and layout of the variable, for messages.
     pub variable: Option<Arc<(String, Arc<Shape>)>>,
 }
@@ -140,6 +151,43 @@ pub enum Channel {
     Location(u32),
 }
 
+/// What rays are started for, which decides the rules that they must keep.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RayUse {
+    pub by: Starter,
+    /// Whether the instruction gives a time.
+    pub timed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Starter {
+    Trace,
+    /// Any flags may go together.
+    NvTrace,
+    Query,
+    HitObject,
+    NvHitObject,
+}
+
+impl RayUse {
+    pub const QUERY: Self = Self { by: Starter::Query, timed: false };
+
+    pub fn fills_hit_object(self) -> bool {
+        matches!(self.by, Starter::HitObject | Starter::NvHitObject)
+    }
+}
+
+/// What takes the scene or the tables. Translation reads the rest from the words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HitObjectOp {
+    /// `HitObjectOperands` → the property's words
+    Get(Property),
+    /// `HitObjectOperands` → the address of its record's data (2)
+    RecordAddress,
+    /// `PrimitiveOperands` → the state of a hit there, and the instance's offset into the hit table
+    Find,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum QueryOp {
     Declare,
@@ -151,6 +199,8 @@ pub enum QueryOp {
     Confirm,
     /// `GenerateOperands` →
     Generate,
+    /// → the `HitObjectOperands` of the committed hit, barycentrics (2)
+    Record,
     /// → its words
     Get {
         property: Property,
@@ -181,6 +231,7 @@ pub enum Consumer {
     Output,
     Branch,
     Ray,
+    HitObject,
     ReportedHit,
     CallableIndex,
     Image,
@@ -196,6 +247,7 @@ pub enum Property {
     RayTMin,
     RayFlags,
     CullMask,
+    Time,
     WorldRayOrigin,
     WorldRayDirection,
     Type,
@@ -236,10 +288,20 @@ pub enum Rule {
         of: String,
         descriptor: bool,
     },
+    /// shows the operand
+    DivergentOperand(UniformOperand),
     Unreachable,
     MissingLocation(u32),
     RecordWrite,
     AttributeWrite,
+}
+
+/// An operand of a subgroup operation that must be the same in the invocations that take part.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UniformOperand {
+    Id,
+    QuadIndex,
+    Delta,
 }
 
 impl Effect {
@@ -247,6 +309,7 @@ impl Effect {
     pub fn is_removable(&self, checked: bool) -> bool {
         match self {
             Self::BuiltIn(_) | Self::Receive(_) | Self::Vary(_) => true,
+            Self::HitObject(op) => *op != HitObjectOp::Find,
             Self::Load(_) | Self::BufferSize | Self::Query(QueryOp::Get { .. }) => !checked,
             Self::Image(op, _) => !checked && *op != ImageOp::Write,
             _ => false,
@@ -256,7 +319,7 @@ impl Effect {
     /// Whether its results tell which lanes run together, or in what order.
     pub fn depends_on_company(&self) -> bool {
         match self {
-            Self::Atomic(..) | Self::Ballot | Self::Shuffle | Self::Reduce { .. } => true,
+            Self::Atomic(..) | Self::Ballot | Self::Shuffle | Self::Partition | Self::Reduce { .. } => true,
             Self::BuiltIn(input) => *input == Input::SubgroupLane,
             Self::Load(access) => access.space == Space::Workgroup,
             _ => false,
@@ -266,10 +329,17 @@ impl Effect {
     /// How many of the last operands, and of the last results, it only moves. An undefined value may pass that way.
     pub fn carried<T: Copy>(&self, args: &[T], results: usize) -> (usize, usize) {
         match self {
-            Self::Trace { .. } => (TraceOperands::split(args).1.len(), results),
+            Self::Trace { usage, .. } => {
+                (TraceOperands::split(args).1.len(), results - if usage.fills_hit_object() { HEAD_WORDS } else { 0 })
+            }
+            Self::Execute(_) => (args.len() - HEAD_WORDS, results),
             Self::Call(_) => (CallOperands::split(args).1.len(), results),
             Self::Shuffle => (ShuffleOperands::split(args).1.len(), results),
             Self::Report => (ReportOperands::split(args).1.len(), 0),
+            // Only the image that is bound says which components are kept.
+            Self::Image(ImageOp::Write, ty) if ty.format == ImageFormat::Unknown => {
+                (TexelOperands::split(args).1.len(), 0)
+            }
             Self::Send(Channel::Data) | Self::Observe(_) => (args.len(), 0),
             Self::Receive(Channel::Data | Channel::Attributes) => (0, results),
             Self::Load(access) | Self::Atomic(access, _) if access.space == Space::Workgroup => (0, results),
@@ -286,10 +356,12 @@ impl Effect {
             Self::Decide => Consumer::Branch,
             Self::Trace { .. } | Self::Query(QueryOp::Initialize) => Consumer::Ray,
             Self::Report | Self::Query(QueryOp::Generate) => Consumer::ReportedHit,
+            Self::Execute(_) | Self::HitObject(_) => Consumer::HitObject,
             Self::Call(_) => Consumer::CallableIndex,
             Self::Image(..) => Consumer::Image,
             Self::Print(_) => Consumer::Print,
-            Self::Ballot | Self::Shuffle | Self::Reduce { .. } => Consumer::Subgroup,
+            Self::Ballot | Self::Shuffle | Self::Partition | Self::Reduce { .. } => Consumer::Subgroup,
+            Self::Check(Rule::DivergentOperand(_)) => Consumer::Subgroup,
             Self::Check(Rule::DivisionByZero(_) | Rule::DivisionOverflow) => Consumer::Divisor,
             Self::Load(_) | Self::Store(_) | Self::Atomic(..) | Self::BufferSize | Self::SceneAt => Consumer::Address,
             Self::Query(_) | Self::Check(_) => Consumer::Address,
@@ -313,7 +385,7 @@ impl Property {
     pub fn words(self) -> usize {
         use Property::*;
         match self {
-            RayTMin | RayFlags | CullMask | Type | T | FrontFace | AabbOpaque => 1,
+            RayTMin | RayFlags | CullMask | Time | Type | T | FrontFace | AabbOpaque => 1,
             InstanceCustomIndex | InstanceId | InstanceSbtOffset | GeometryIndex | PrimitiveIndex => 1,
             Barycentrics => 2,
             WorldRayOrigin | WorldRayDirection | ObjectRayOrigin | ObjectRayDirection => 3,

@@ -10,6 +10,7 @@
 mod builder;
 mod effect;
 mod graph;
+pub mod hit_object;
 mod listing;
 mod operands;
 mod space;

@@ -39,6 +39,13 @@ macro_rules! operands {
                 $name { $($field: operands!(@map self.$field, each $(, $count)?),)* }
             }
 
+            #[inline(always)]
+            pub fn for_each_with<U: Copy>(self, other: $name<U>, mut each: impl FnMut(T, U)) {
+                $(for pair in operands!(@words self.$field $(, $count)?).into_iter().zip(operands!(@words other.$field $(, $count)?)) {
+                    each(pair.0, pair.1);
+                })*
+            }
+
             /// The list that starts with these.
             pub fn followed_by(self, rest: &[T]) -> Vec<T> {
                 [$(&operands!(@words self.$field $(, $count)?)[..],)* rest].concat()
@@ -72,10 +79,20 @@ operands! {
     SampleOperands { image, sampler, coordinate[4], level, dx[3], dy[3], offset[3], reference, min_lod, }
     GatherOperands { component, }
 
-    RayOperands { scene, flags, cull_mask, origin[3], t_min, direction[3], t_max, }
+    RayOperands { scene, flags, cull_mask, origin[3], t_min, direction[3], t_max, time, }
     TraceOperands {
-        scene, flags, cull_mask, sbt_offset, sbt_stride, miss_index, origin[3], t_min, direction[3], t_max,
+        scene, flags, cull_mask, sbt_offset, sbt_stride, miss_index, origin[3], t_min, direction[3], t_max, time,
     }
+    HitObjectOperands {
+        scene, flags, cull_mask, origin[3], t_min, direction[3],
+        /// For a hit, its `t`.
+        t_max,
+        time, instance, geometry, primitive, hit_kind, record,
+        /// The index of the intersection shader that gave the attributes, plus one; or else 0.
+        reporter,
+        attribute_count, state,
+    }
+    PrimitiveOperands { scene, instance, geometry, primitive, }
     CallOperands { sbt_index, }
     ReportOperands { t, hit_kind, }
     QueryOperands {
@@ -116,13 +133,21 @@ impl<T: Copy> RayOperands<T> {
             t_max: float(self.t_max),
             flags: bits(self.flags) | added_flags,
             cull_mask: bits(self.cull_mask),
+            time: float(self.time),
         }
     }
 }
 
 impl<T: Copy> TraceOperands<T> {
     pub fn ray(self) -> RayOperands<T> {
-        let Self { scene, flags, cull_mask, origin, t_min, direction, t_max, .. } = self;
-        RayOperands { scene, flags, cull_mask, origin, t_min, direction, t_max }
+        let Self { scene, flags, cull_mask, origin, t_min, direction, t_max, time, .. } = self;
+        RayOperands { scene, flags, cull_mask, origin, t_min, direction, t_max, time }
+    }
+}
+
+impl<T: Copy> HitObjectOperands<T> {
+    pub fn ray(self) -> RayOperands<T> {
+        let Self { scene, flags, cull_mask, origin, t_min, direction, t_max, time, .. } = self;
+        RayOperands { scene, flags, cull_mask, origin, t_min, direction, t_max, time }
     }
 }

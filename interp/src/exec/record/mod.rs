@@ -143,7 +143,8 @@ impl<'a> Wave<'a> {
         let at = self.place_of(frame, action);
         let words = || self.recorded_words(frame, &action.args, action.arg_origins());
         let entry = match &action.effect {
-            Effect::Trace { .. } => self.trace_entry(at, &words()),
+            &Effect::Trace { usage, .. } => self.trace_entry(at, &words(), usage),
+            Effect::Execute(_) => self.execute_entry(frame, action, &words()),
             Effect::Call(_) => Entry::Call { at, data: CallOperands::split(&words()).1.into() },
             Effect::Report => self.report_entry(at, &words(), call),
             Effect::Ignore => Entry::Ignore(at),
@@ -158,7 +159,11 @@ impl<'a> Wave<'a> {
 
     fn record_after(&self, frame: &Frame, action: &Action, call: &Call<'_, 'a>) {
         let entry = match &action.effect {
-            Effect::Trace { .. } | Effect::Call(_) | Effect::Report => {
+            Effect::Trace { usage, payload } if usage.fills_hit_object() => {
+                let words = self.recorded_words(frame, &action.results, action.result_origins());
+                Some(Entry::Returned(words[words.len() - payload.as_ref().map_or(0, |it| it.words())..].into()))
+            }
+            Effect::Trace { .. } | Effect::Execute(_) | Effect::Call(_) | Effect::Report => {
                 Some(Entry::Returned(self.recorded_words(frame, &action.results, action.result_origins())))
             }
             &Effect::Query(op) => self.query_entry(frame, action, op),

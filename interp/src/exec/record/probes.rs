@@ -35,6 +35,7 @@ impl<'a> Wave<'a> {
         let operand = |index: usize| frame[action.args[index]][self.recorded_lane()];
         match probe {
             Probe::Enter(function) => log.enter(function.clone()),
+            Probe::Inlined(calls) => log.inlined(calls),
             Probe::Line(mark) => log.line(*mark),
             Probe::Return { mark, from_function, shape } => {
                 log.returned(*mark, *from_function, shape.clone().map(|shape| (shape, Home::Words(words()))))

@@ -1,15 +1,19 @@
 //! Records traces, queries, and the look-ups in tables.
 
 use spvray_job::Descriptor;
+use spvray_module::HIT_OBJECT_ATTRIBUTES;
 
 use crate::bind::table::RecordHandle;
-use crate::code::ir::{QueryOp, QueryOperands, RayOperands, ReportOperands, TraceOperands};
+use crate::code::ir::hit_object::state;
+use crate::code::ir::{HitObjectOperands, QueryOp, QueryOperands, RayOperands, RayUse, ReportOperands, TraceOperands};
 use crate::code::lanes::Register;
 use crate::code::program::Action;
 use crate::code::site::At;
 use crate::exec::frame::Frame;
+use crate::exec::hit_words::Held;
 use crate::exec::ray_state::Rays;
 use crate::exec::table::Invoked;
+use crate::exec::traversal::Traversal;
 use crate::exec::{Call, Wave};
 use crate::tape::entry::{Entry, Found, Sent, Table, Words};
 use crate::tape::past::Word;
@@ -23,8 +27,12 @@ impl<'a> Wave<'a> {
 
     /// A trace has ended its search.
     #[cold]
-    pub(in crate::exec) fn record_closest(&self, rays: &Rays) {
-        self.tape().push(Entry::Closest(rays.cursors[self.recorded_lane()].committed().copied()));
+    pub(in crate::exec) fn record_closest(&self, traversal: &Traversal) {
+        let (lane, rays) = (self.recorded_lane(), &traversal.rays);
+        let hit = rays.cursors[lane].committed().copied();
+        let opaque = hit.filter(|hit| hit.opaque);
+        let skipped = opaque.and_then(|hit| self.launch.any_hit_of(traversal.terms_of(lane, &hit).index()));
+        self.tape().push(Entry::Closest(hit, skipped));
     }
 
     /// A shader is about to be chosen, by each lane's record.
@@ -41,17 +49,37 @@ impl<'a> Wave<'a> {
         self.tape().push(Entry::Lookup { stage: stage.model(), index, table, found });
     }
 
-    pub(super) fn trace_entry(&self, at: At, args: &[Word]) -> Entry {
+    pub(super) fn trace_entry(&self, at: At, args: &[Word], usage: RayUse) -> Entry {
         let (trace, payload) = TraceOperands::split(args);
         let table = [trace.sbt_offset, trace.sbt_stride, trace.miss_index].map(|word| word.bits);
-        Entry::Trace { at, ray: self.sent(trace.ray(), self.launch.skip_flags()), table, payload: payload.into() }
+        Entry::Trace {
+            at,
+            ray: self.sent(trace.ray(), self.launch.skip_flags()),
+            usage,
+            table,
+            payload: payload.into(),
+        }
+    }
+
+    pub(super) fn execute_entry(&self, frame: &Frame, action: &Action, words: &[Word]) -> Entry {
+        let ((head, rest), lane) = (HitObjectOperands::split(words), self.recorded_lane());
+        let Held { mut hit, ray, scene } = Held::read(self.launch, frame, HitObjectOperands::of(&action.args), lane);
+        hit.barycentrics = [0, 1].map(|index| f32::from_bits(rest[index].bits));
+        let structure = self.launch.descriptor(head.scene.bits).and_then(Descriptor::top_level);
+        Entry::Execute {
+            at: self.place_of(frame, action),
+            ray,
+            hit: scene.and(structure).map(|structure| (structure, hit)),
+            is_miss: head.state.bits == state::MISS,
+            payload: rest[HIT_OBJECT_ATTRIBUTES..].into(),
+        }
     }
 
     pub(super) fn report_entry(&self, at: At, args: &[Word], call: &Call<'_, 'a>) -> Entry {
         let cursor = call.traversal.as_ref().map(|traversal| &traversal.rays.cursors[self.recorded_lane()]);
         let interval = cursor.map_or([0.0; 2], |cursor| [cursor.ray().t_min, cursor.t_max()]);
-        let ReportOperands { t, hit_kind } = ReportOperands::of(args);
-        Entry::Report { at, t: f32::from_bits(t.bits), kind: hit_kind.bits, interval }
+        let (ReportOperands { t, hit_kind }, attributes) = ReportOperands::split(args);
+        Entry::Report { at, t: f32::from_bits(t.bits), kind: hit_kind.bits, interval, attributes: attributes.into() }
     }
 
     pub(super) fn query_entry(&self, frame: &Frame, action: &Action, op: QueryOp) -> Option<Entry> {
@@ -59,7 +87,7 @@ impl<'a> Wave<'a> {
         let (QueryOperands { number }, args) = QueryOperands::split(&args);
         let (query, lane) = (number.bits, self.recorded_lane());
         let words = match op {
-            QueryOp::Declare => return None,
+            QueryOp::Declare | QueryOp::Record => return None,
             QueryOp::Initialize => {
                 let ray = self.sent(RayOperands::of(args), 0);
                 return Some(Entry::Initialize { at, query, ray });

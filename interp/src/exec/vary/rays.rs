@@ -139,7 +139,9 @@ impl<'p> Planner<'p> {
         if self.habits.has(Tie) && self.signed(Tie, name(&hit)) > 0.0 {
             hit.t = hit.t.next_down().max(hit.t.min(self.ray.t_min.next_up()));
         }
-        let Some(vertices) = self.scene.vertices(&hit).filter(|_| self.habits.has(Precision)) else { return hit };
+        let Some(vertices) = self.scene.vertices(&hit, self.ray).filter(|_| self.habits.has(Precision)) else {
+            return hit;
+        };
         let (origin, direction) = self.scene.object_ray(hit.instance, self.ray);
         let ([a, b, c], direction) = (vertices.map(|it| Vec3::from(it) - Vec3::from(origin)), Vec3::from(direction));
         // Shearing along the ray mixes the axes, so even a flat floor errs upwards by a share of its width.

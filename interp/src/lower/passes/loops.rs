@@ -99,5 +99,5 @@ fn only_way_in(graph: &BlockGraph, range: &Range<usize>) -> Option<usize> {
 }
 
 fn starts_rays(inst: &Inst) -> bool {
-    matches!(inst.kind, Kind::Effect(Effect::Trace { .. } | Effect::Query(_), _))
+    matches!(inst.kind, Kind::Effect(Effect::Trace { .. } | Effect::Execute(_) | Effect::Query(_), _))
 }

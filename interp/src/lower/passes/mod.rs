@@ -6,6 +6,7 @@
 //! [`stops`] finds where its lanes can be regrouped. No pass changes a bit of what a shader computes.
 
 mod allocate;
+mod bits;
 mod blocks;
 mod dead;
 pub mod emit;
@@ -18,6 +19,7 @@ mod shadow;
 mod simplify;
 pub mod stops;
 mod tables;
+pub mod uniformity;
 mod vary;
 
 use spvray_job::{Handle, Shader};

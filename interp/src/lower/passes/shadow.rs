@@ -6,18 +6,21 @@
 use std::collections::HashMap;
 
 use spvray_job::{Handle, Shader};
+use spvray_module::Scalar;
 
-use crate::code::ir::{Body, Builder, Effect, Inst, Kind, Value, Var, Vars, Watch};
+use super::bits::{self, Bits};
+use crate::code::ir::{Body, Builder, Effect, ImageOp, Inst, Kind, Space, Value, Var, Vars, Watch};
 use crate::code::ops::Op;
-use crate::code::origin::{Cause, Origins};
+use crate::code::origin::{Cause, FIRST_MADE_NAN, Origins};
 
 /// The most origins remembered as the parts of a combined one.
 const MAX_PARTS: usize = 24;
 
-/// With `nans`, the operations that make a NaN are origins too.
+/// With `nans`, the operations that make a NaN or read one are origins too.
 pub fn add(body: Body, mut nans: Option<(&mut Origins, Handle<Shader>)>) -> Body {
     let (suspect_vars, sites) = (suspect_vars(&body, nans.is_some()), body.sites.clone());
     let (value_count, var_count) = (body.values.count(), body.var_count);
+    let reached = bits::reached_by_unwritten(&body);
     let (builder, insts) = Builder::rewrite(body);
     let (defined, twins) = (builder.constant(0), builder.vars(var_count));
     let origins = vec![defined; value_count];
@@ -29,6 +32,7 @@ pub fn add(body: Body, mut nans: Option<(&mut Origins, Handle<Shader>)>) -> Body
         verdicts: HashMap::new(),
         suspect_vars,
         twins,
+        bits: Bits::new(&builder, reached),
         nans: nans.is_some(),
     };
     for inst in insts {
@@ -37,6 +41,14 @@ pub fn add(body: Body, mut nans: Option<(&mut Origins, Handle<Shader>)>) -> Body
             (&Kind::Pure(op), Some((origins, shader))) if may_make_nan(op) => {
                 let here = origins.add(*shader, sites[inst.site.0 as usize].instruction, Cause::Nan);
                 pass.track_nan(inst, here);
+            }
+            (Kind::Effect(effect, _), Some((origins, shader))) => {
+                let (floats, instruction) =
+                    (floats_read(effect, &inst.results), sites[inst.site.0 as usize].instruction);
+                pass.visit(inst);
+                if !floats.is_empty() {
+                    pass.mark_nans(&floats, origins.add(*shader, instruction, Cause::LoadedNan));
+                }
             }
             _ => pass.visit(inst),
         }
@@ -85,6 +97,38 @@ fn keeps_nan(op: Op) -> bool {
         || matches!(op, FNeg64 | FAbs64 | Floor64 | Ceil64 | Trunc64 | RoundEven64)
 }
 
+/// The results of an effect that are floats from a buffer, an image or push constants.
+fn floats_read(effect: &Effect, results: &[Value]) -> Vec<Value> {
+    match effect {
+        Effect::Load(access) if access.space != Space::Workgroup => {
+            let floats = access.fields.iter().zip(results).filter(|(field, _)| field.ty == Scalar::Float(32));
+            floats.map(|(_, &result)| result).collect()
+        }
+        Effect::Image(ImageOp::Read | ImageOp::Sample { .. } | ImageOp::Gather { .. }, ty)
+            if is_float(ty.component) =>
+        {
+            results.into()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The positions of the operands that an effect stores as integers.
+fn integers_stored(effect: &Effect, count: usize) -> Vec<usize> {
+    match effect {
+        Effect::Store(access) => {
+            (2..).zip(&access.fields).filter(|(_, field)| !is_float(field.ty)).map(|(at, _)| at).collect()
+        }
+        Effect::Image(ImageOp::Write, ty) if !is_float(ty.component) => (0..count).collect(),
+        Effect::Atomic(..) => (0..count).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn is_float(ty: Scalar) -> bool {
+    matches!(ty, Scalar::Float(_))
+}
+
 fn is_watched(effect: &Effect) -> bool {
     !matches!(effect, Effect::BuiltIn(_) | Effect::Clock | Effect::Fence { .. } | Effect::Ignore | Effect::Terminate)
 }
@@ -100,6 +144,7 @@ struct Shadow<'a> {
     suspect_vars: Vec<bool>,
     /// Each variable's origin is in the variable with the same index here.
     twins: Vars,
+    bits: Bits<'a>,
     nans: bool,
 }
 
@@ -112,12 +157,20 @@ impl Shadow<'_> {
             Kind::Pure(Op::Taint) => {
                 let mark = self.verdicts.get(&inst.args[1]).copied().unwrap_or(inst.args[1]);
                 let origin = self.greatest(&[self.of(inst.args[0]), mark]);
+                self.bits.taint(&inst, self.of(inst.args[0]), mark);
                 (inst.kind, inst.args) = (Kind::Pure(Op::Copy), vec![inst.args[0]]);
                 origin
             }
-            Kind::Pure(op) => self.through(op, &inst.args),
-            Kind::Get(var) if self.suspect_vars[var.index()] => b.get(twin(var)),
+            Kind::Pure(op) => {
+                let (origin, origins) = (self.through(op, &inst.args), &self.origins);
+                self.bits.narrow(op, &inst, origin, |arg| origins[arg.index()])
+            }
+            Kind::Get(var) if self.suspect_vars[var.index()] => {
+                self.bits.get(var, inst.results[0]);
+                b.get(twin(var))
+            }
             Kind::Set(var) if self.suspect_vars[var.index()] => {
+                self.bits.set(var, inst.args[0], self.of(inst.args[0]));
                 b.set(twin(var), self.of(inst.args[0]));
                 self.defined
             }
@@ -195,12 +248,26 @@ impl Shadow<'_> {
         results.iter().for_each(|result| self.origins[result.index()] = origin);
     }
 
+    /// Gives the origin `here` to those of some floats that are NaNs.
+    fn mark_nans(&mut self, floats: &[Value], here: u32) {
+        let b = self.b;
+        for &float in floats {
+            let mark = b.pure(Op::And, &[b.pure(Op::FNe, &[float, float]), b.constant(here)]);
+            self.origins[float.index()] = self.greatest(&[self.of(float), mark]);
+        }
+    }
+
     fn watch(&mut self, mut inst: Inst) {
         let Kind::Effect(effect, watch) = &mut inst.kind else { return };
         let (carried_args, carried_results) = effect.carried(&inst.args, inst.results.len());
         *watch = Some(Watch { carried_args, carried_results });
 
-        let origins: Vec<_> = inst.args.iter().map(|&arg| self.of(arg)).collect();
+        let mut origins: Vec<_> = inst.args.iter().map(|&arg| self.of(arg)).collect();
+        // Hosts pass integers in float members, and the bits of -1 are those of a NaN.
+        for position in integers_stored(effect, origins.len()).into_iter().filter(|_| self.nans) {
+            let is_graver = self.b.pure(Op::ULe, &[self.b.constant(FIRST_MADE_NAN), origins[position]]);
+            origins[position] = self.b.pure(Op::And, &[is_graver, origins[position]]);
+        }
         let (consumed, carried) = origins.split_at(origins.len() - carried_args);
         // The other operands of a check are only there to be shown.
         let consumed = if matches!(effect, Effect::Check(_)) { &consumed[..1] } else { consumed };

@@ -78,5 +78,5 @@ fn work(block: &Block) -> u64 {
 
 fn traces(blocks: &[Block]) -> impl Iterator<Item = (usize, usize, &Action)> {
     let all = blocks.iter().enumerate().flat_map(|(index, it)| it.actions().map(move |(step, it)| (index, step, it)));
-    all.filter(|(.., action)| matches!(action.effect, Effect::Trace { .. }))
+    all.filter(|(.., action)| matches!(action.effect, Effect::Trace { usage, .. } if !usage.fills_hit_object()))
 }

@@ -12,7 +12,8 @@ use spvray_module::Instruction;
 use crate::code::draw::{Draw, Inexact, Rounded};
 use crate::code::freedom::Freedom;
 use crate::code::ir::{
-    Body, Builder, Effect, GenerateOperands, Input, Inst, Kind, Property, QueryOp, QueryOperands, ReportOperands, Value,
+    Body, Builder, Effect, GenerateOperands, HitObjectOp, Input, Inst, Kind, Property, QueryOp, QueryOperands,
+    ReportOperands, Value,
 };
 use crate::code::ops::Op::{self, *};
 use crate::code::site::Site;
@@ -217,7 +218,11 @@ impl<'a> Rewriter<'a> {
         let b = self.b;
         let query = matches!(effect, Effect::Query(_)).then(|| QueryOperands::of(args));
         let committed = matches!(effect, Effect::Query(QueryOp::Get { committed: true, .. }));
+        let object = if let Effect::HitObject(_) = effect { args.clone() } else { Vec::new() };
         let get = |property: Property| match query {
+            None if !object.is_empty() => {
+                b.effect(Effect::HitObject(HitObjectOp::Get(property)), &object, property.words())
+            }
             Some(query) => {
                 b.effect(Effect::Query(QueryOp::Get { property, committed }), &query.followed_by(&[]), property.words())
             }
@@ -237,6 +242,7 @@ impl<'a> Rewriter<'a> {
         };
         let property = match (effect, query) {
             (&Effect::BuiltIn(Input::Ray(property)) | &Effect::Query(QueryOp::Get { property, .. }), _) => property,
+            (&Effect::HitObject(HitObjectOp::Get(property)), _) => property,
             (Effect::Report, _) => {
                 let (report, attributes) = ReportOperands::split(args);
                 *args = ReportOperands { t: self.tied(report.t, || get(Property::RayTMin)[0]), ..report }

@@ -59,7 +59,8 @@ impl<'a> Translator<'a> {
         if MemorySemantics::from_bits_truncate(self.constant(2)?).intersects(ordering) {
             self.fence(false);
         }
-        let args = PointerOperands::new(at).followed_by(&[value.words(), comparator.words()].concat());
+        let args =
+            PointerOperands::new(at).followed_by(&[value.words(), comparator.words(), self.root(&pointer)].concat());
         let old = self.b.effect(Effect::Atomic(self.access(&pointer, space)?, atomic), &args, value.words().len());
         if op != Op::AtomicStore {
             self.define_words(old)?;

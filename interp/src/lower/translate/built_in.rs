@@ -94,6 +94,7 @@ fn ray_input(built_in: BuiltIn) -> Option<Input> {
         HitKindKHR => Input::HitKind,
         RayTminKHR => Input::Ray(Property::RayTMin),
         CullMaskKHR => Input::Ray(Property::CullMask),
+        CurrentRayTimeNV => Input::Ray(Property::Time),
         WorldRayOriginKHR => Input::Ray(Property::WorldRayOrigin),
         WorldRayDirectionKHR => Input::Ray(Property::WorldRayDirection),
         InstanceId => Input::Ray(Property::InstanceId),
@@ -110,9 +111,11 @@ fn ray_input(built_in: BuiltIn) -> Option<Input> {
 }
 
 fn needs_hit(input: Input) -> bool {
-    use Property::{CullMask, RayTMin, WorldRayDirection, WorldRayOrigin};
+    use Property::{CullMask, RayTMin, Time, WorldRayDirection, WorldRayOrigin};
     !matches!(
         input,
-        Input::IncomingRayFlags | Input::RayTMax | Input::Ray(RayTMin | CullMask | WorldRayOrigin | WorldRayDirection)
+        Input::IncomingRayFlags
+            | Input::RayTMax
+            | Input::Ray(RayTMin | CullMask | Time | WorldRayOrigin | WorldRayDirection)
     )
 }

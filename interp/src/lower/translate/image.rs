@@ -17,6 +17,14 @@ struct Extras {
     offset: Option<usize>,
     offsets: Option<usize>,
     min_lod: Option<usize>,
+    /// The type that `SignExtend` or `ZeroExtend` gives the texel.
+    component: Option<Scalar>,
+}
+
+impl Extras {
+    fn applied_to(&self, ty: ImageType) -> ImageType {
+        ImageType { component: self.component.unwrap_or(ty.component), ..ty }
+    }
 }
 
 impl<'a> Translator<'a> {
@@ -40,7 +48,8 @@ impl<'a> Translator<'a> {
             }
             ImageRead | ImageFetch => {
                 let (words, ty) = self.image_operand()?;
-                let args = self.texel_address(words[0], ty, self.extras(2)?)?;
+                let extras = self.extras(2)?;
+                let (ty, args) = (extras.applied_to(ty), self.texel_address(words[0], ty, extras)?);
                 self.define_texel(&b.effect(Effect::Image(ImageOp::Read, ty), &args, 4), ty.component)?;
             }
             ImageWrite => self.image_write()?,
@@ -94,7 +103,8 @@ impl<'a> Translator<'a> {
             *slot = Some(position);
             position += count;
         }
-        Ok(extras)
+        let signs = [(ImageOperands::SIGN_EXTEND, INT), (ImageOperands::ZERO_EXTEND, UINT)];
+        Ok(Extras { component: signs.into_iter().find(|&(flag, _)| mask.contains(flag)).map(|(_, ty)| ty), ..extras })
     }
 
     /// The components of an optional operand as 32-bit numbers, padded with zeros to `count`.
@@ -123,7 +133,8 @@ impl<'a> Translator<'a> {
 
     fn image_write(&mut self) -> Result<()> {
         let (words, ty) = self.image_operand()?;
-        let mut args = self.texel_address(words[0], ty, self.extras(3)?)?;
+        let extras = self.extras(3)?;
+        let (ty, mut args) = (extras.applied_to(ty), self.texel_address(words[0], ty, extras)?);
         // Components that the format drops may well be undefined.
         let channels = Format::from_spirv(ty.format).map_or(4, Format::channels);
         for component in self.nums(2, As::Declared)?.into_iter().take(channels) {
@@ -140,6 +151,7 @@ impl<'a> Translator<'a> {
         let (words, ty) = self.image_operand()?;
         let gather = matches!(self.it.op, Op::ImageGather | Op::ImageDrefGather);
         let extras = self.extras(2 + usize::from(compare || gather))?;
+        let ty = extras.applied_to(ty);
         let [image, sampler] = words[..] else { return Err(self.it.invalid("the image has no sampler")) };
         // Other stages have no derivatives, and their level is 0.
         if self.stage() == ExecutionModel::Fragment && !gather && extras.lod.or(extras.gradients).is_none() {

@@ -80,7 +80,7 @@ impl Translator<'_> {
             Place::Memory { space, at } => {
                 let access = self.access(pointer, space)?;
                 let count = access.fields.len();
-                b.effect(Effect::Load(access), &PointerOperands::new(at).followed_by(&[]), count)
+                b.effect(Effect::Load(access), &PointerOperands::new(at).followed_by(self.root(pointer)), count)
             }
             Place::Handle(descriptor) => vec![descriptor; count as usize],
             Place::Descriptors { .. } => return Err(self.it.unsupported("loading a whole array of descriptors")),
@@ -110,7 +110,11 @@ impl Translator<'_> {
                 }
                 let words =
                     if space == Space::Workgroup { words.to_vec() } else { self.settled(&pointer.shape, words) };
-                b.effect(Effect::Store(access), &PointerOperands::new(at).followed_by(&words), 0);
+                b.effect(
+                    Effect::Store(access),
+                    &PointerOperands::new(at).followed_by(&[&words, self.root(pointer)].concat()),
+                    0,
+                );
             }
             _ => return Err(self.it.invalid(format!("{:?} storage is read-only", pointer.class))),
         }
@@ -167,7 +171,16 @@ impl Translator<'_> {
             _ => 1,
         };
         let variable = pointer.variable.clone().filter(|_| space != Space::Workgroup);
-        Ok(Access { space, fields, size: pointer.shape.size, alignment: alignment.max(1), variable })
+        let has_root = !self.root(pointer).is_empty();
+        Ok(Access { space, fields, size: pointer.shape.size, alignment: alignment.max(1), has_root, variable })
+    }
+
+    /// The words of the address that a pointer was derived from, where a check has a use for them.
+    pub(super) fn root<'p>(&self, pointer: &'p Pointer) -> &'p [Value] {
+        match (&pointer.root, pointer.place) {
+            (Some(root), Place::Memory { at, .. }) if self.checked() && *root != at => root,
+            _ => &[],
+        }
     }
 
     fn array_length(&mut self) -> Result<()> {

@@ -9,6 +9,7 @@ mod built_in;
 mod composite;
 mod control;
 mod glsl;
+mod hit_objects;
 mod image;
 mod linear;
 mod memory;
@@ -26,7 +27,7 @@ use std::collections::HashMap;
 
 use spirv::{ExecutionMode, ExecutionModel, Op};
 use spvray_job::{Handle, Shader};
-use spvray_module::{Id, Instruction, Module, Packing, Result, Shapes};
+use spvray_module::{Error, Id, Instruction, Module, Packing, Result, Shapes};
 
 use self::values::Val;
 use super::context::Lowering;
@@ -53,6 +54,8 @@ struct Translator<'a> {
     /// The call that the current function is being inlined for.
     caller: Option<SiteId>,
     globals: HashMap<Id, Val>,
+    /// The constants that are not supported, and why. They stop only a shader that uses them.
+    refused: HashMap<Id, Error>,
     parameters: HashMap<Id, Instruction<'a>>,
     /// The functions being inlined, outermost first, each with the values it has defined.
     scopes: Vec<(Id, HashMap<Id, Val>)>,
@@ -81,6 +84,7 @@ pub fn translate(shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowerin
         workgroup_size: [1; 3],
         workgroup_origins: Vec::new(),
         cooperates: false,
+        compares_indices: false,
     };
     let mut translator = Translator {
         module,
@@ -92,6 +96,7 @@ pub fn translate(shader: &Shader, handle: Handle<Shader>, lowering: &mut Lowerin
         it: module.instruction(shader.entry.instruction),
         caller: None,
         globals: HashMap::new(),
+        refused: HashMap::new(),
         parameters: variables::parameters(module),
         scopes: Vec::new(),
         exit: b.label(),
@@ -151,6 +156,7 @@ impl<'a> Translator<'a> {
             Self::arithmetic,
             Self::linear_algebra,
             Self::ray_tracing,
+            Self::hit_objects,
             Self::image,
             Self::atomic,
             Self::subgroup,

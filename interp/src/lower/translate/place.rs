@@ -16,6 +16,8 @@ pub struct Pointer {
     /// The name and shape of the variable that it points into, and its id, where those are known.
     pub variable: Option<Arc<(String, Arc<Shape>)>>,
     pub id: Id,
+    /// For a device address, the one that its chains of indices started from.
+    pub root: Option<[Value; 2]>,
 }
 
 #[derive(Clone, Copy)]

@@ -43,7 +43,8 @@ impl<'a> Translator<'a> {
         self.module.ty(pointee).ok_or_else(|| self.it.invalid(format!("{pointee} is not a type")))?;
         let (shape, place) =
             (self.shapes.of(pointee, self.packing(class))?, Place::Memory { space, at: [words[0], words[1]] });
-        Ok(Pointer { shape, class, place, variable: None, id: Id(0) })
+        let root = (space == Space::Address).then(|| [words[0], words[1]]);
+        Ok(Pointer { shape, class, place, variable: None, id: Id(0), root })
     }
 
     pub(super) fn pointer_as_data(&mut self, pointer: &Pointer, ty: Id) -> Result<Data> {

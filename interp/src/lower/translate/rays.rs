@@ -4,37 +4,27 @@ use std::sync::Arc;
 
 use spirv::ExecutionModel::*;
 use spirv::{Op, StorageClass};
-use spvray_module::{Form, Result, Scalar, Type};
+use spvray_module::{Form, Result, Scalar, TraceForm, Type};
 
 use super::Translator;
 use super::place::Pointer;
 use super::values::As;
 use crate::code::declared::Declared;
 use crate::code::ir::{
-    CallOperands, Effect, GenerateOperands, Kind, Property, QueryOp, QueryOperands, RayOperands, ReportOperands, Rule,
-    TraceOperands, Value,
+    CallOperands, Effect, GenerateOperands, Kind, Property, QueryOp, QueryOperands, RayOperands, RayUse,
+    ReportOperands, Rule, Starter, TraceOperands, Value,
 };
+
+pub const PAYLOADS: [StorageClass; 2] = [StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR];
 
 impl Translator<'_> {
     pub(super) fn ray_tracing(&mut self) -> Result<bool> {
         match self.it.op {
-            Op::TraceRayKHR | Op::TraceNV => {
+            op @ (Op::TraceRayKHR | Op::TraceNV | Op::TraceRayMotionNV | Op::TraceMotionNV) => {
                 self.require_stage(&[RayGenerationKHR, ClosestHitKHR, MissKHR])?;
-                let args = TraceOperands {
-                    scene: self.scene(0)?,
-                    flags: self.word(1)?,
-                    cull_mask: self.word(2)?,
-                    sbt_offset: self.word(3)?,
-                    sbt_stride: self.word(4)?,
-                    miss_index: self.word(5)?,
-                    origin: self.floats(6)?,
-                    t_min: self.float(7)?,
-                    direction: self.floats(8)?,
-                    t_max: self.float(9)?,
-                };
-                let (classes, nv) =
-                    ([StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR], self.it.op == Op::TraceNV);
-                self.invoke(args.followed_by(&[]), 10, classes, |payload| Effect::Trace { payload, nv })?;
+                let by = if matches!(op, Op::TraceNV | Op::TraceMotionNV) { Starter::NvTrace } else { Starter::Trace };
+                let form = self.it.trace_form().expect("these are traces");
+                self.trace(form, RayUse { by, timed: form.timed }, 0)?;
             }
             Op::ExecuteCallableKHR | Op::ExecuteCallableNV => {
                 self.require_stage(&[RayGenerationKHR, ClosestHitKHR, MissKHR, CallableKHR])?;
@@ -43,6 +33,7 @@ impl Translator<'_> {
                     args,
                     1,
                     [StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR],
+                    0,
                     Effect::Call,
                 )?;
             }
@@ -71,6 +62,30 @@ impl Translator<'_> {
         Ok(true)
     }
 
+    /// Returns the `own` results that come before the payload.
+    pub(super) fn trace(
+        &mut self,
+        TraceForm { first, timed }: TraceForm,
+        usage: RayUse,
+        own: usize,
+    ) -> Result<Vec<Value>> {
+        let args = TraceOperands {
+            scene: self.scene(first)?,
+            flags: self.word(first + 1)?,
+            cull_mask: self.word(first + 2)?,
+            sbt_offset: self.word(first + 3)?,
+            sbt_stride: self.word(first + 4)?,
+            miss_index: self.word(first + 5)?,
+            origin: self.floats(first + 6)?,
+            t_min: self.float(first + 7)?,
+            direction: self.floats(first + 8)?,
+            t_max: self.float(first + 9)?,
+            time: if timed { self.float(first + 10)? } else { self.b.constant(0) },
+        };
+        let position = self.it.payload_position().unwrap_or_default();
+        self.invoke(args.followed_by(&[]), position, PAYLOADS, own, |payload| Effect::Trace { payload, usage })
+    }
+
     pub(super) fn end_any_hit(&mut self) -> Result<()> {
         self.require_stage(&[AnyHitKHR])?;
         let ignore = matches!(self.it.op, Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV);
@@ -80,21 +95,21 @@ impl Translator<'_> {
     }
 
     /// Emits a trace or a call. The operand at `position` names the variable that goes out and comes back: by pointer,
-    /// or by `Location` in NV and provisional modules.
-    fn invoke(
+    /// or by `Location` in NV and provisional modules. Returns the `own` results that come before it.
+    pub(super) fn invoke(
         &mut self,
         mut args: Vec<Value>,
         position: usize,
         classes: [StorageClass; 2],
+        own: usize,
         effect: impl FnOnce(Option<Arc<Declared>>) -> Effect,
-    ) -> Result<()> {
+    ) -> Result<Vec<Value>> {
         let by_location = matches!(self.module.ty(self.type_of(self.it.id(position)?)), Some(Type::Scalar(_)));
         let pointer = if by_location {
             let location = self.constant(position)?;
             let Some(id) = self.at_location(location, classes) else {
                 self.forbid(Rule::MissingLocation(location));
-                self.b.effect(effect(None), &args, 0);
-                return Ok(());
+                return Ok(self.b.effect(effect(None), &args, own));
             };
             self.pointer_of(id)?
         } else {
@@ -102,8 +117,9 @@ impl Translator<'_> {
         };
         let words = self.load(&pointer)?;
         args.extend(&words);
-        let returned = self.b.effect(effect(Some(self.declared(&pointer))), &args, words.len());
-        self.store(&pointer, &returned)
+        let mut results = self.b.effect(effect(Some(self.declared(&pointer))), &args, own + words.len());
+        self.store(&pointer, &results.split_off(own))?;
+        Ok(results)
     }
 
     fn declared(&self, pointer: &Pointer) -> Arc<Declared> {
@@ -123,6 +139,7 @@ impl Translator<'_> {
                     t_min: self.float(5)?,
                     direction: self.floats(6)?,
                     t_max: self.float(7)?,
+                    time: self.b.constant(0),
                 };
                 (QueryOp::Initialize, ray.followed_by(&[]))
             }
@@ -138,15 +155,11 @@ impl Translator<'_> {
                 (QueryOp::Get { property, committed }, Vec::new())
             }
         };
-        let query = self.pointer(0)?;
-        if query.shape.form != Form::Handle(Type::RayQuery) {
-            return Err(self.wrong_type(0, &query.shape));
-        }
         let count = match op {
             QueryOp::Get { property, .. } => property.words(),
             _ => usize::from(op == QueryOp::Proceed),
         };
-        let args = QueryOperands { number: self.load(&query)?[0] }.followed_by(&args);
+        let args = QueryOperands { number: self.query_number(0)? }.followed_by(&args);
         let results = self.b.effect(Effect::Query(op), &args, count);
         if count > 0 {
             self.define_words(results)?;
@@ -154,7 +167,15 @@ impl Translator<'_> {
         Ok(true)
     }
 
-    fn scene(&mut self, position: usize) -> Result<Value> {
+    pub(super) fn query_number(&mut self, position: usize) -> Result<Value> {
+        let query = self.pointer(position)?;
+        if query.shape.form != Form::Handle(Type::RayQuery) {
+            return Err(self.wrong_type(position, &query.shape));
+        }
+        Ok(self.load(&query)?[0])
+    }
+
+    pub(super) fn scene(&mut self, position: usize) -> Result<Value> {
         let scene = self.data(position)?;
         match scene.shape.form {
             Form::Handle(Type::AccelerationStructure) => Ok(scene.words[0]),
@@ -162,11 +183,11 @@ impl Translator<'_> {
         }
     }
 
-    fn floats<const N: usize>(&mut self, position: usize) -> Result<[Value; N]> {
+    pub(super) fn floats<const N: usize>(&mut self, position: usize) -> Result<[Value; N]> {
         Ok(self.vector::<N>(position, As::Float)?.map(|num| num.to(Scalar::Float(32)).word()))
     }
 
-    fn float(&mut self, position: usize) -> Result<Value> {
+    pub(super) fn float(&mut self, position: usize) -> Result<Value> {
         self.floats(position).map(|[word]| word)
     }
 }

@@ -1,4 +1,4 @@
-//! Subgroup operations, all built from three: ballot, shuffle and reduce.
+//! Subgroup operations, all built from four: ballot, shuffle, partition and reduce.
 
 use spirv::{GroupOperation, Op};
 use spvray_module::{Result, Scalar};
@@ -6,7 +6,7 @@ use spvray_module::{Result, Scalar};
 use super::Translator;
 use super::num::{ADD, INT, MAX, MIN, MUL, Num, UINT, ULONG};
 use super::values::As;
-use crate::code::ir::{Effect, Scan, ShuffleOperands, Value};
+use crate::code::ir::{Effect, Rule, Scan, ShuffleOperands, UniformOperand, Value};
 use crate::code::ops::Op as Lane;
 use crate::code::origin::Cause;
 
@@ -68,6 +68,16 @@ impl<'a> Translator<'a> {
                 let holds = self.num(last, As::Bool)?;
                 self.ballot_words(self.ballot(holds))
             }
+            op @ (Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR) => {
+                let (holds, wants_all) = (self.num(0, As::Bool)?, op == Op::GroupNonUniformQuadAllKHR);
+                let (lanes, own) = (self.ballot(if wants_all { !holds } else { holds }), self.subgroup_lane());
+                let none = (lanes >> (own & own.lit(-4)) & lanes.lit(15)).is_zero();
+                vec![if wants_all { none } else { !none }]
+            }
+            Op::GroupNonUniformPartitionEXT => {
+                let lanes = self.partition()?;
+                self.ballot_words(lanes)
+            }
             Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
                 let lane = if last == 1 { self.subgroup_lane() } else { self.num(2, As::Unsigned)? };
                 let lanes = self.ballot_operand(1)?;
@@ -96,6 +106,20 @@ impl<'a> Translator<'a> {
         self.define_nums(&result).map(|()| true)
     }
 
+    /// The lanes whose value equals this one's. The two zeros are equal, and a NaN equals nothing.
+    fn partition(&mut self) -> Result<Num<'a>> {
+        let (own, mut loner, mut key) = (self.subgroup_lane() + self.uint(1), self.uint(0), Vec::new());
+        for mut part in self.nums(0, As::Declared)? {
+            if let Scalar::Float(_) = part.ty {
+                loner = part.equals(part).pick(loner, own);
+                part = part.equals(part.lit(0)).pick(part.lit(0), part);
+            }
+            key.extend(part.words());
+        }
+        key.push(loner.word());
+        Ok(Num::of(self.b, ULONG, &self.b.effect(Effect::Partition, &key, 2)))
+    }
+
     fn shuffle_lanes(&mut self) -> Result<bool> {
         let op = self.it.op;
         let by: fn(Num<'a>, Num<'a>) -> Num<'a> = match op {
@@ -111,8 +135,8 @@ impl<'a> Translator<'a> {
         let position = usize::from(!matches!(op, Op::SubgroupFirstInvocationKHR | Op::SubgroupReadInvocationKHR));
         let (value, own) = (self.data(position)?, self.subgroup_lane());
         let has_operand = self.it.operands.len() > position + 1;
-        let mut lane =
-            by(own, if has_operand { self.num(position + 1, As::Unsigned)?.to(UINT) } else { self.first_lane() });
+        let operand = if has_operand { self.num(position + 1, As::Unsigned)?.to(UINT) } else { self.first_lane() };
+        let mut lane = by(own, self.checked_uniform(operand));
         if op == Op::GroupNonUniformRotateKHR {
             let cluster = if self.it.operands.len() > 3 { self.constant(3)? } else { self.lowering.subgroup_size };
             let within = self.uint(cluster.wrapping_sub(1));
@@ -122,16 +146,33 @@ impl<'a> Translator<'a> {
         self.define_words(words).map(|()| true)
     }
 
+    /// Where an instruction's operand must be uniform, reports the lanes that have another than the first.
+    fn checked_uniform(&mut self, operand: Num<'a>) -> Num<'a> {
+        let which = match self.it.op {
+            _ if !self.checked() || self.b.known(operand.word()).is_some() => return operand,
+            Op::GroupNonUniformBroadcast | Op::SubgroupReadInvocationKHR => UniformOperand::Id,
+            Op::GroupNonUniformQuadBroadcast => UniformOperand::QuadIndex,
+            Op::GroupNonUniformRotateKHR => UniformOperand::Delta,
+            _ => return operand,
+        };
+        let (own, active) = (self.subgroup_lane(), self.ballot(self.uint(0).is_zero()));
+        let start = if which == UniformOperand::QuadIndex { own & own.lit(-4) } else { own.lit(0) };
+        let first = start + (active >> start).apply(Lane::FindLsb64, &[], UINT);
+        let its_operand = self.read_lane(first, operand.words())[0];
+        let quiet =
+            self.check(operand.differs(self.as_uint(its_operand)), || Rule::DivergentOperand(which), Some(operand));
+        self.as_uint(self.taint(operand.word(), quiet))
+    }
+
     fn scan(&mut self) -> Result<Scan> {
         match self.it.enumerant(1, GroupOperation::from_u32)? {
-            GroupOperation::Reduce => Ok(Scan::Reduce(u32::MAX)),
-            GroupOperation::InclusiveScan => Ok(Scan::Inclusive),
-            GroupOperation::ExclusiveScan => Ok(Scan::Exclusive),
+            GroupOperation::Reduce | GroupOperation::PartitionedReduceEXT => Ok(Scan::Reduce(u32::MAX)),
+            GroupOperation::InclusiveScan | GroupOperation::PartitionedInclusiveScanEXT => Ok(Scan::Inclusive),
+            GroupOperation::ExclusiveScan | GroupOperation::PartitionedExclusiveScanEXT => Ok(Scan::Exclusive),
             GroupOperation::ClusteredReduce => match self.constant(3)? {
                 size if size.is_power_of_two() => Ok(Scan::Reduce(size)),
                 _ => Err(self.it.invalid("the cluster size must be a power of two")),
             },
-            operation => Err(self.it.unsupported(format!("the group operation {operation:?}"))),
         }
     }
 
@@ -147,6 +188,8 @@ impl<'a> Translator<'a> {
             _ => return Ok(false),
         };
         let (scan, bits) = (self.scan()?, self.result_component()?.bits());
+        let partitioned = self.it.word(1)? >= GroupOperation::PartitionedReduceEXT as u32;
+        let part = if partitioned { self.ballot_operand(3)?.words().to_vec() } else { Vec::new() };
         self.each(2, [reading], |t, [x]| {
             let (least, greatest) = match x.ty {
                 Scalar::Float(_) => (x.lit(f64::NEG_INFINITY), x.lit(f64::INFINITY)),
@@ -162,8 +205,8 @@ impl<'a> Translator<'a> {
                 GroupNonUniformBitwiseOr | GroupNonUniformLogicalOr => (x.sized([Lane::Or, Lane::Or64]), least),
                 _ => (x.sized([Lane::Xor, Lane::Xor64]), least),
             };
-            let args = [x.words(), identity.words()].concat();
-            Num::of(t.b, x.ty, &t.b.effect(Effect::Reduce { op: combine, scan }, &args, x.words().len()))
+            let args = [x.words(), identity.words(), &part].concat();
+            Num::of(t.b, x.ty, &t.b.effect(Effect::Reduce { op: combine, scan, partitioned }, &args, x.words().len()))
         })
         .map(|()| true)
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use spirv::{Decoration, Op};
-use spvray_module::{Form, Id, Instruction, Packing, Result, Scalar, Sequence, Shape, Type};
+use spvray_module::{Error, Form, Id, Instruction, Packing, Result, Scalar, Sequence, Shape, Type};
 
 use super::Translator;
 use super::num::{Num, UINT};
@@ -58,7 +58,8 @@ impl<'a> Translator<'a> {
     pub(super) fn val(&self, id: Id) -> Result<Val> {
         let local = self.scopes.last().and_then(|(_, values)| values.get(&id));
         let found = local.or_else(|| self.globals.get(&id));
-        found.cloned().ok_or_else(|| self.it.invalid(format!("{id} is not a value that is defined here")))
+        let unknown = || self.it.invalid(format!("{id} is not a value that is defined here"));
+        found.cloned().ok_or_else(|| self.refused.get(&id).cloned().unwrap_or_else(unknown))
     }
 
     pub(super) fn data_of(&mut self, id: Id) -> Result<Data> {
@@ -141,7 +142,7 @@ impl<'a> Translator<'a> {
         Num::of(self.b, UINT, &[word])
     }
 
-    pub(super) fn wrong_type(&self, position: usize, shape: &Shape) -> spvray_module::Error {
+    pub(super) fn wrong_type(&self, position: usize, shape: &Shape) -> Error {
         let id = self.it.id(position).unwrap_or_default();
         self.it.invalid(format!("the operand {id} cannot be of type {shape}"))
     }
@@ -209,7 +210,10 @@ impl<'a> Translator<'a> {
     pub(super) fn constants(&mut self) -> Result<()> {
         for it in self.module.globals().filter(|it| it.op.is_constant() || it.op == Op::Undef) {
             self.enter(it)?;
-            self.one_constant()?;
+            match self.one_constant() {
+                Err(refusal @ Error::Unsupported { .. }) => _ = self.refused.insert(it.result, refusal),
+                evaluated => evaluated?,
+            }
             if let Some(Val::Data(Data { words, .. })) = self.globals.get(&it.result)
                 && let Some(word) = words.first().and_then(|&word| self.b.known(word))
             {
@@ -236,6 +240,7 @@ impl<'a> Translator<'a> {
                 let words = [bits as u32, (bits >> 32) as u32].into_iter().take(ty.size().div_ceil(4));
                 self.define_words(words.map(|word| self.b.constant(word)).collect())
             }
+            (_, Some(Type::Other(feature)), _) => Err(it.unsupported(feature)),
             (Op::SpecConstantOp, ..) => {
                 self.it = Instruction { op: it.enumerant(0, Op::from_u32)?, operands: it.rest(1), ..it };
                 let known = self.composite()? || self.arithmetic()?;

@@ -73,7 +73,7 @@ impl Translator<'_> {
                 Place::local(self.local(&named, words)?, None)
             }
         };
-        Ok(Pointer { shape, class, place, variable: Some(named), id: variable.id })
+        Ok(Pointer { shape, class, place, variable: Some(named), id: variable.id, root: None })
     }
 
     fn descriptors(&mut self, variable: &Variable) -> Result<Place> {
@@ -143,7 +143,8 @@ impl Translator<'_> {
                 self.signature.outputs.push((location, count));
                 None
             }
-            (StorageClass::Private, _) | (StorageClass::Output, Fragment) => None,
+            (StorageClass::Private | StorageClass::HitObjectAttributeNV | StorageClass::HitObjectAttributeEXT, _)
+            | (StorageClass::Output, Fragment) => None,
             (class, _) if is_ray_data(class) => None,
             (class, stage) => {
                 let stage = stage_name(stage);
@@ -166,7 +167,7 @@ impl Translator<'_> {
         let named = Arc::new((name, shape.clone()));
         let place = Place::local(self.local(&named, None)?, None);
         self.it = it;
-        self.define(Val::Pointer(Pointer { shape, class, place, variable: Some(named), id: it.result }));
+        self.define(Val::Pointer(Pointer { shape, class, place, variable: Some(named), id: it.result, root: None }));
         Ok(())
     }
 

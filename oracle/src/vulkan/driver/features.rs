@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ptr;
 
-use ash::{ext, khr, vk};
+use ash::{ext, khr, nv, vk};
 
 use super::Physical;
+
+pub const REORDER: &CStr = c"VK_EXT_ray_tracing_invocation_reorder";
+pub const PARTITIONED: &CStr = c"VK_EXT_shader_subgroup_partitioned";
 
 macro_rules! features {
     ($($field:ident: $ty:ident if $extension:expr,)*) => {
@@ -64,12 +67,20 @@ features! {
     atomic_float2: PhysicalDeviceShaderAtomicFloat2FeaturesEXT if ext::shader_atomic_float2::NAME,
     robustness: PhysicalDeviceRobustness2FeaturesEXT if ext::robustness2::NAME,
     image_atomic_int64: PhysicalDeviceShaderImageAtomicInt64FeaturesEXT if ext::shader_image_atomic_int64::NAME,
+    micromaps: PhysicalDeviceOpacityMicromapFeaturesEXT if ext::opacity_micromap::NAME,
+    motion: PhysicalDeviceRayTracingMotionBlurFeaturesNV if nv::ray_tracing_motion_blur::NAME,
+    nv_reorder: PhysicalDeviceRayTracingInvocationReorderFeaturesNV if nv::ray_tracing_invocation_reorder::NAME,
+    reorder: PhysicalDeviceRayTracingInvocationReorderFeaturesNV if REORDER,
+    partitioned: PhysicalDeviceRayTracingInvocationReorderFeaturesNV if PARTITIONED,
 }
 
 impl Features {
     /// The device must have `extensions`.
     pub(super) fn of(physical: &Physical, extensions: &BTreeSet<&CStr>) -> Self {
         let mut features = Self::default();
+        // These two are newer than `ash`. Each has a single feature, so any structure of one has its layout.
+        features.reorder.s_type = vk::StructureType::from_raw(1_000_581_000);
+        features.partitioned.s_type = vk::StructureType::from_raw(1_000_662_000);
         let mut chain = features.chain(physical.has_v13(), extensions);
         // SAFETY: the device knows every structure in the chain.
         unsafe { physical.instance.get_physical_device_features2(physical.handle, &mut chain) };
@@ -78,6 +89,7 @@ impl Features {
         features.v11.protected_memory = vk::FALSE;
         features.v12.buffer_device_address_capture_replay = vk::FALSE;
         features.v12.buffer_device_address_multi_device = vk::FALSE;
+        features.micromaps.micromap_capture_replay = vk::FALSE;
         features.acceleration_structure.acceleration_structure_capture_replay = vk::FALSE;
         features.ray_tracing.ray_tracing_pipeline_shader_group_handle_capture_replay = vk::FALSE;
         features.ray_tracing.ray_tracing_pipeline_shader_group_handle_capture_replay_mixed = vk::FALSE;

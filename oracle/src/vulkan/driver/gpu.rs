@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ash::khr;
 use ash::prelude::VkResult;
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
+use ash::{ext, khr};
 
 use super::allocations::Memory;
 use super::{Features, Physical};
@@ -17,9 +17,10 @@ pub struct Gpu {
     pub physical: Arc<Physical>,
     pub(in crate::vulkan) needs: Needs,
     pub(super) device: ash::Device,
-    /// The functions of these two may be called only if the job needs their extension.
+    /// The functions of these three may be called only if the job needs their extension.
     pub(super) rays: khr::ray_tracing_pipeline::Device,
     pub(super) structures: khr::acceleration_structure::Device,
+    pub(super) micromaps: ext::opacity_micromap::Device,
     pub(super) memory: Memory,
     commands: vk::CommandBuffer,
     fence: vk::Fence,
@@ -40,6 +41,7 @@ impl Gpu {
             needs,
             rays: khr::ray_tracing_pipeline::Device::new(&physical.instance, &device),
             structures: khr::acceleration_structure::Device::new(&physical.instance, &device),
+            micromaps: ext::opacity_micromap::Device::new(&physical.instance, &device),
             device,
             memory: Memory::default(),
             commands: vk::CommandBuffer::null(),

@@ -10,6 +10,7 @@ use super::allocations::Staging;
 use super::gpu::check;
 use crate::vulkan::Result;
 
+pub const BUILD_INPUT: Usage = Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
 /// Devices may allow as few as 4,096 allocations, so small objects share blocks.
 const BLOCK_BYTES: u64 = 16 << 20;
 /// Enough for the buffer addresses of any type that a shader can name.

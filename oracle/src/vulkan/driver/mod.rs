@@ -15,6 +15,7 @@ mod gpu;
 mod image;
 mod launch;
 mod memory;
+mod micromaps;
 mod physical;
 mod pipeline;
 mod sampler;
@@ -24,7 +25,7 @@ use spvray_job::{AddressSpace, Dispatch, GroupHandle, Job, Resource};
 use spvray_module::DescriptorKind;
 
 pub(super) use self::descriptors::Bindings;
-pub(super) use self::features::Features;
+pub(super) use self::features::{Features, PARTITIONED, REORDER};
 pub(super) use self::gpu::Gpu;
 pub(super) use self::launch::Command;
 pub(super) use self::physical::Physical;
@@ -51,7 +52,7 @@ impl<'a> Objects<'a> {
     /// Compiles the pipelines. The resources are yet to be written, and the acceleration structures to be built.
     pub fn new(gpu: &'a Gpu, job: &'a Job, interfaces: &'a Interfaces) -> Result<Self> {
         let pipelines = job.pipelines.iter().zip(&interfaces.pipelines).map(|(it, uses)| gpu.pipeline(job, it, uses));
-        let input = if gpu.needs.traces_rays() { accel::INPUT } else { Usage::empty() };
+        let input = if gpu.needs.traces_rays() { memory::BUILD_INPUT } else { Usage::empty() };
         let buffers = job.buffers.handles().map(|buffer| {
             let usages = interfaces.kinds(Resource::Buffer(buffer)).iter().map(|kind| match kind {
                 DescriptorKind::UniformBuffer => Usage::UNIFORM_BUFFER,

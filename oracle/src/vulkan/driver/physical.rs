@@ -24,6 +24,7 @@ pub struct Physical {
     pub v13: vk::PhysicalDeviceVulkan13Properties<'static>,
     pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
     pub structures: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static>,
+    pub micromaps: vk::PhysicalDeviceOpacityMicromapPropertiesEXT<'static>,
 }
 
 pub struct Instance {
@@ -119,6 +120,7 @@ impl Physical {
             v13: Default::default(),
             rays: Default::default(),
             structures: Default::default(),
+            micromaps: Default::default(),
         };
         physical.read_properties();
         Ok(physical)
@@ -127,12 +129,14 @@ impl Physical {
     fn read_properties(&mut self) {
         let (has_v13, has_rays, has_structures) =
             (self.has_v13(), self.has(khr::ray_tracing_pipeline::NAME), self.has(khr::acceleration_structure::NAME));
-        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 5] = [
+        let has_micromaps = self.has(ext::opacity_micromap::NAME);
+        let parts: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 6] = [
             (true, &mut self.v11),
             (true, &mut self.v12),
             (has_v13, &mut self.v13),
             (has_rays, &mut self.rays),
             (has_structures, &mut self.structures),
+            (has_micromaps, &mut self.micromaps),
         ];
         for (_, part) in parts.into_iter().filter(|(known, _)| *known) {
             let mut properties = vk::PhysicalDeviceProperties2::default().push_next(part);

@@ -173,7 +173,9 @@ impl Gpu {
         // Other bits, such as a capture's, say how an application made its pipeline and not how it behaves.
         let null_shaders =
             NO_NULL_ANY_HIT_SHADERS | NO_NULL_CLOSEST_HIT_SHADERS | NO_NULL_MISS_SHADERS | NO_NULL_INTERSECTION_SHADERS;
-        let flags = flags & (SKIP_TRIANGLES | SKIP_AABBS | null_shaders);
+        let motion = if self.needs.has_motion() { ALLOW_MOTION } else { 0 };
+        let micromaps = if self.needs.has_micromaps() { OPACITY_MICROMAP } else { 0 };
+        let flags = flags & (SKIP_TRIANGLES | SKIP_AABBS | null_shaders) | motion | micromaps;
         let has_callables = layout.stages.contains(ShaderStageFlags::CALLABLE_KHR);
         let states = [vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR];
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states[..has_callables.into()]);

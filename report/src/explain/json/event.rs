@@ -34,6 +34,18 @@ enum What<'a> {
         sbt_offset: u32,
         sbt_stride: u32,
         miss_index: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        time: Option<JsonNumber>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        fills_hit_object: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        skipped_any_hit: Option<&'a str>,
+        payload: Option<Exchange<'a>>,
+        lookup: Option<Box<Lookup<'a>>>,
+    },
+    Execute {
+        holds: &'static str,
+        hit: Option<Box<Primitive<'a>>>,
         payload: Option<Exchange<'a>>,
         lookup: Option<Box<Lookup<'a>>>,
     },
@@ -50,6 +62,7 @@ enum What<'a> {
     Report {
         t: JsonNumber,
         hit_kind: u32,
+        attributes: Option<Value>,
         accepted: bool,
         lookup: Option<Box<Lookup<'a>>>,
     },
@@ -167,8 +180,21 @@ impl<'a> Event<'a> {
                 sbt_offset: trace.sbt_offset,
                 sbt_stride: trace.sbt_stride,
                 miss_index: trace.miss_index,
+                time: trace.timed.then(|| float(trace.path.ray.time)),
+                fills_hit_object: trace.fills_hit_object,
+                skipped_any_hit: trace.skipped_any_hit.as_deref(),
                 payload: trace.payload.as_ref().map(Exchange::new),
                 lookup: lookup(&trace.shading),
+            },
+            record::What::Execute(execute) => What::Execute {
+                holds: match (&execute.hit, execute.is_miss) {
+                    (Some(_), _) => "hit",
+                    (None, true) => "miss",
+                    (None, false) => "nothing",
+                },
+                hit: execute.hit.as_ref().map(|hit| Primitive::new(hit).into()),
+                payload: execute.payload.as_ref().map(Exchange::new),
+                lookup: lookup(&execute.shading),
             },
             record::What::Query(query) => What::Query {
                 path: Path::new(scenery, &query.path).into(),
@@ -181,6 +207,7 @@ impl<'a> Event<'a> {
             record::What::Report(report) => What::Report {
                 t: float(report.t),
                 hit_kind: report.kind,
+                attributes: report.attributes.as_ref().map(Value::new),
                 accepted: report.accepted,
                 lookup: lookup(&report.any_hit),
             },

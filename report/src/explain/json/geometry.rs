@@ -21,6 +21,17 @@ pub struct Primitive<'a> {
     opaque: bool,
     front_face: Option<bool>,
     barycentrics: Option<[JsonNumber; 2]>,
+    normal: Option<[JsonNumber; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    micro_triangle: Option<MicroTriangle>,
+}
+
+/// A special index has no level and no index.
+#[derive(Serialize)]
+struct MicroTriangle {
+    level: Option<u8>,
+    index: Option<u32>,
+    state: &'static str,
 }
 
 #[derive(Serialize)]
@@ -41,7 +52,9 @@ pub struct Bystander {
 }
 
 impl<'a> Primitive<'a> {
-    pub fn new(record::Primitive { hit, mesh, custom_index, mask, .. }: &'a record::Primitive) -> Self {
+    pub fn new(
+        record::Primitive { hit, mesh, custom_index, mask, micro_triangle, normal, .. }: &'a record::Primitive,
+    ) -> Self {
         Self {
             r#type: if hit.triangle { "triangle" } else { "box" },
             t: float(hit.t),
@@ -54,6 +67,11 @@ impl<'a> Primitive<'a> {
             opaque: hit.opaque,
             front_face: hit.triangle.then_some(hit.front_face),
             barycentrics: hit.triangle.then(|| hit.barycentrics.map(float)),
+            normal: normal.map(|normal| normal.map(float)),
+            micro_triangle: micro_triangle.map(|it| {
+                let (level, index) = it.place.unzip();
+                MicroTriangle { level, index, state: words::micro_state(it.state) }
+            }),
         }
     }
 }
@@ -65,6 +83,7 @@ impl<'a> Crossing<'a> {
             Unseen::Culled(Culled::Skipped) => "skip-flag",
             Unseen::Culled(Culled::Facing) => "facing",
             Unseen::Culled(Culled::Opacity) => "opacity",
+            Unseen::Culled(Culled::Transparent) => "micromap",
             Unseen::Culled(Culled::BeforeTMin) => "before-tmin",
             Unseen::Culled(Culled::BeyondTMax) => "beyond-tmax",
             Unseen::Behind => "behind",

@@ -78,7 +78,7 @@ pub fn wrap(shader: &Shader, callee: Option<&Callee>, slots: &Slots) -> Result<H
 pub fn needs_tables(shader: &Shader) -> bool {
     let reached = shader.module.ids_reached(shader.entry.function);
     instructions(&shader.module, &reached)
-        .any(|it| matches!(it.op, Op::TraceRayKHR | Op::TraceNV | Op::ExecuteCallableKHR | Op::ExecuteCallableNV))
+        .any(|it| it.payload_position().is_some() || matches!(it.op, Op::ExecuteCallableKHR | Op::ExecuteCallableNV))
 }
 
 /// Those of the functions among `ids`, in the order of the module.

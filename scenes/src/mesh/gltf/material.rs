@@ -12,8 +12,13 @@ use crate::{Error, Result};
 impl Document<'_> {
     /// The file's materials and textures in its own order. glTF's default material follows the others.
     pub(super) fn materials(&self) -> Result<(Vec<Material>, Vec<Texture>)> {
+        self.texture_fault.clone().map_or(Ok(()), Err)?;
         let default = json::Material::default();
-        let materials = self.root.materials.iter().chain([&default]).map(|material| self.material(material));
+        let materials = self.root.materials.iter().chain([&default]).enumerate().map(|(index, material)| {
+            let (mut material, mut placements) =
+                (self.material(material)?, self.placements.get(index).into_iter().flatten());
+            placements.try_for_each(|it| material.place_textures(it.transform)).map(|()| material)
+        });
         let images = self.root.images.iter().map(|image| self.image(image)).collect::<Result<Vec<_>>>()?;
         let textures = self.root.textures.iter().map(|texture| {
             let source = self.get("image", texture.source).map(|_| images[texture.source.value()].clone())?;
@@ -41,6 +46,7 @@ impl Document<'_> {
             metallic_roughness_texture: texture(index(&pbr.metallic_roughness_texture))?,
             normal_texture: texture(material.normal_texture.as_ref().map(|it| it.index))?,
             occlusion_texture: texture(material.occlusion_texture.as_ref().map(|it| it.index))?,
+            uv_transform: None,
         })
     }
 

@@ -4,7 +4,9 @@
 
 mod accessor;
 mod material;
+mod parse;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use glam::{DMat3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3};
@@ -13,12 +15,10 @@ use gltf::json::root::Get;
 use gltf::json::validation::Checked;
 use gltf::json::{Accessor, Index, Node, Root};
 
-use super::{Mesh, Source, Vertex};
-use crate::file::{beside, text};
+use self::parse::{Parsed, Placement};
+use super::{Mesh, Source, Vertex, names};
+use crate::file::text;
 use crate::{Error, Result, read_bytes};
-
-/// The one required extension that changes nothing for a reader that takes any component type.
-const QUANTIZATION: &str = "KHR_mesh_quantization";
 
 pub fn load(path: &Path) -> Result<Mesh> {
     let bytes = read_bytes(path, Mesh::MAX_FILE_BYTES)?;
@@ -29,8 +29,21 @@ pub fn load(path: &Path) -> Result<Mesh> {
 struct Document<'p> {
     path: &'p Path,
     root: Root,
+    placements: Vec<Vec<Placement>>,
+    texture_fault: Option<Error>,
     buffers: Vec<Vec<u8>>,
 }
+
+/// A primitive, as one node shows it.
+struct Shown<'d> {
+    primitive: &'d Primitive,
+    positions: Index<Accessor>,
+    world: DMat4,
+    /// Those of its morph targets.
+    weights: &'d [f32],
+}
+
+type Field = fn(&mut Vertex) -> &mut [f32];
 
 impl<'p> Document<'p> {
     fn parse(path: &'p Path, bytes: Vec<u8>) -> Result<Self> {
@@ -41,13 +54,10 @@ impl<'p> Document<'p> {
             [b'g', b'l', b'T', b'F', ..] => {
                 gltf::Glb::from_slice(&bytes).map(|glb| (glb.json, glb.bin)).map_err(Error::new)?
             }
-            _ => (text(bytes)?.into_bytes().into(), None),
+            _ => (text(&bytes)?.as_bytes().to_vec().into(), None),
         };
-        let root = Root::from_slice(&json).map_err(|cause| Error::new(format!("not glTF 2.0: {cause}")))?;
-        if let Some(extension) = root.extensions_required.iter().find(|&name| name != QUANTIZATION) {
-            return Err(Error::new(format!("it requires {extension}, which is not supported")));
-        }
-        let mut document = Self { path, root, buffers: Vec::new() };
+        let Parsed { root, placements, texture_fault } = parse::parse(&json)?;
+        let mut document = Self { path, root, placements, texture_fault, buffers: Vec::new() };
         let mut room = Mesh::MAX_FILE_BYTES;
         for (index, buffer) in document.root.buffers.iter().enumerate() {
             let bytes = match buffer.uri.as_ref().map(|uri| document.source(uri)).transpose()? {
@@ -69,7 +79,7 @@ impl<'p> Document<'p> {
             ));
         }
         match urlencoding::decode(uri) {
-            Ok(name) if !uri.contains("://") => Ok(Source::File(beside(self.path, &name))),
+            Ok(name) if !uri.contains("://") => Ok(Source::File(names::find_file(self.path, &name))),
             _ => Err(Error::new(format!("`{uri}` is neither a path nor a data URI"))),
         }
     }
@@ -92,19 +102,27 @@ impl<'p> Document<'p> {
         }
         // A small file can place a large mesh many times, so all is counted before anything is built.
         let (mut vertices, mut triangles, mut parts) = (0, 0, 0);
-        self.for_each_primitive(|primitive, _| {
-            let (its_vertices, its_triangles) = self.size(primitive)?;
+        self.for_each_primitive(|shown| {
+            let (its_vertices, its_triangles) = self.size(shown)?;
             (vertices, triangles, parts) = (vertices + its_vertices, triangles + its_triangles, parts + 1);
             Mesh::check_size(vertices, triangles, parts)
         })?;
-        self.for_each_primitive(|primitive, world| self.add_primitive(&mut mesh, primitive, world))?;
+        self.for_each_primitive(|shown| self.add_primitive(&mut mesh, shown))?;
         Ok(mesh)
     }
 
-    /// Calls `each` with the primitives of every node in the scene, and that node's transform.
-    fn for_each_primitive(&self, mut each: impl FnMut(&Primitive, DMat4) -> Result<()>) -> Result<()> {
-        let scene = self.get("scene", self.root.scene.unwrap_or(Index::new(0)))?;
-        let mut pending: Vec<_> = scene.nodes.iter().rev().map(|&node| (node, DMat4::IDENTITY)).collect();
+    /// The nodes that the scene starts from. A file with no scene is a library, and all of it is taken.
+    fn roots(&self) -> Result<Vec<Index<Node>>> {
+        if self.root.scene.is_some() || !self.root.scenes.is_empty() {
+            return Ok(self.get("scene", self.root.scene.unwrap_or(Index::new(0)))?.nodes.clone());
+        }
+        let children = HashSet::<_>::from_iter(self.root.nodes.iter().flat_map(|node| node.children.iter().flatten()));
+        Ok((0..self.root.nodes.len() as u32).map(Index::new).filter(|node| !children.contains(node)).collect())
+    }
+
+    /// Calls `each` with the primitives of every node in the scene. Those with no positions are skipped.
+    fn for_each_primitive(&self, mut each: impl FnMut(&Shown) -> Result<()>) -> Result<()> {
+        let mut pending: Vec<_> = self.roots()?.into_iter().rev().map(|node| (node, DMat4::IDENTITY)).collect();
         let mut seen = vec![false; self.root.nodes.len()];
         while let Some((index, parent)) = pending.pop() {
             let node = self.get("node", index)?;
@@ -116,8 +134,11 @@ impl<'p> Document<'p> {
             let Some(shape) = node.mesh else { continue };
             // The specification has a skinned mesh ignore its node's transform. It is left in its bind pose.
             let world = if node.skin.is_some() { DMat4::IDENTITY } else { world };
-            for (number, primitive) in self.get("mesh", shape)?.primitives.iter().enumerate() {
-                each(primitive, world)
+            let mesh = self.get("mesh", shape)?;
+            let weights = node.weights.as_deref().or(mesh.weights.as_deref()).unwrap_or_default();
+            for (number, primitive) in mesh.primitives.iter().enumerate() {
+                let Some(positions) = attribute(primitive, Semantic::Positions) else { continue };
+                each(&Shown { primitive, positions, world, weights })
                     .map_err(|cause| Error::new(format!("mesh {shape}, primitive {number}: {cause}")))?;
             }
         }
@@ -125,18 +146,21 @@ impl<'p> Document<'p> {
     }
 
     /// The most vertices and triangles that reading a primitive holds.
-    fn size(&self, primitive: &Primitive) -> Result<(usize, usize)> {
-        let vertices = self.count(positions(primitive)?, Mesh::MAX_VERTICES)?;
+    fn size(&self, &Shown { primitive, positions, weights, .. }: &Shown) -> Result<(usize, usize)> {
+        let vertices = self.count(positions, Mesh::MAX_VERTICES)?;
         let corners = primitive.indices.map_or(Ok(vertices), |indices| self.count(indices, Mesh::MAX_INDICES))?;
         let triangles = match valid("mode", primitive.mode)? {
             Mode::TriangleStrip | Mode::TriangleFan => corners.saturating_sub(2),
             _ => corners / 3,
         };
-        Ok((if is_flat(primitive) { vertices.max(3 * triangles) } else { vertices }, triangles))
+        // Morph targets take no memory, but each takes time.
+        let morphed = vertices * (weights.iter().filter(|&&weight| weight != 0.0).count() / 16);
+        Ok((morphed + if is_flat(primitive) { vertices.max(3 * triangles) } else { vertices }, triangles))
     }
 
-    fn add_primitive(&self, mesh: &mut Mesh, primitive: &Primitive, world: DMat4) -> Result<()> {
-        let mut vertices = self.vertices(primitive)?;
+    fn add_primitive(&self, mesh: &mut Mesh, shown: &Shown) -> Result<()> {
+        let (&Shown { primitive, world, .. }, mut vertices) = (shown, self.vertices(shown)?);
+        self.morph(&mut vertices, shown)?;
         let corners = match primitive.indices {
             Some(accessor) => self.indices(accessor, vertices.len())?,
             None => (0..vertices.len() as u32).collect(),
@@ -159,23 +183,45 @@ impl<'p> Document<'p> {
         Ok(())
     }
 
-    fn vertices(&self, primitive: &Primitive) -> Result<Vec<Vertex>> {
-        let mut vertices = vec![Vertex::at([0.0; 3]); self.count(positions(primitive)?, Mesh::MAX_VERTICES)?];
-        type Field = fn(&mut Vertex) -> &mut [f32];
+    fn vertices(&self, &Shown { primitive, positions, .. }: &Shown) -> Result<Vec<Vertex>> {
+        let mut vertices = vec![Vertex::at([0.0; 3]); self.count(positions, Mesh::MAX_VERTICES)?];
+        let first_texture = primitive.material.and_then(|material| self.placements.get(material.value())?.first());
         let attributes: [(_, &[usize], Field); 5] = [
             (Semantic::Positions, &[3], |vertex| &mut vertex.position),
             (Semantic::Normals, &[3], |vertex| &mut vertex.normal),
-            (Semantic::TexCoords(0), &[2], |vertex| &mut vertex.uv),
+            (Semantic::TexCoords(first_texture.map_or(0, |it| it.set)), &[2], |vertex| &mut vertex.uv),
             (Semantic::Tangents, &[4], |vertex| &mut vertex.tangent),
             (Semantic::Colors(0), &[3, 4], |vertex| &mut vertex.color),
         ];
         for (semantic, widths, field) in attributes {
-            let Some(accessor) = attribute(primitive, semantic) else { continue };
+            // The specification has tangents ignored where there are no normals.
+            let is_ignored = semantic == Semantic::Tangents && is_flat(primitive);
+            let Some(accessor) = attribute(primitive, semantic).filter(|_| !is_ignored) else { continue };
             self.read(accessor, vertices.len(), widths, |index, values| {
                 field(&mut vertices[index]).iter_mut().zip(values).for_each(|(slot, &value)| *slot = value as f32);
             })?;
         }
         Ok(vertices)
+    }
+
+    /// Adds the morph targets, by the weights that they have when nothing is animated.
+    fn morph(&self, vertices: &mut [Vertex], &Shown { primitive, weights, .. }: &Shown) -> Result<()> {
+        let has = |semantic| !is_flat(primitive) && attribute(primitive, semantic).is_some();
+        for (target, &weight) in primitive.targets.iter().flatten().zip(weights).filter(|(_, it)| **it != 0.0) {
+            let attributes: [(_, Field); 3] = [
+                (target.positions, |vertex| &mut vertex.position),
+                (target.normals.filter(|_| has(Semantic::Normals)), |vertex| &mut vertex.normal),
+                (target.tangents.filter(|_| has(Semantic::Tangents)), |vertex| &mut vertex.tangent),
+            ];
+            for (accessor, field) in attributes.into_iter().filter_map(|(accessor, field)| Some((accessor?, field))) {
+                let mut moves = vec![[0.0; 3]; vertices.len()];
+                self.read(accessor, moves.len(), &[3], |index, values| moves[index].copy_from_slice(values))?;
+                for (vertex, by) in vertices.iter_mut().zip(moves) {
+                    field(vertex).iter_mut().zip(by).for_each(|(slot, by)| *slot += weight * by as f32);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn indices(&self, accessor: Index<Accessor>, vertices: usize) -> Result<Vec<u32>> {
@@ -192,10 +238,6 @@ impl<'p> Document<'p> {
 
 fn attribute(primitive: &Primitive, semantic: Semantic) -> Option<Index<Accessor>> {
     primitive.attributes.get(&Checked::Valid(semantic)).copied()
-}
-
-fn positions(primitive: &Primitive) -> Result<Index<Accessor>> {
-    attribute(primitive, Semantic::Positions).ok_or_else(|| Error::new("it has no POSITION attribute"))
 }
 
 /// With no normals, each triangle gets vertices of its own.

@@ -5,7 +5,7 @@ mod file;
 use std::collections::BTreeMap;
 
 use glam::Vec3;
-use spvray_accel::{Geometry, Instance, Tlas};
+use spvray_accel::{Geometry, Instance, Ray, Tlas};
 use spvray_interp::record::{Path, Primitive, Record, Unseen};
 use spvray_report::explain::{MAX_SEARCHES, words};
 
@@ -35,25 +35,31 @@ pub fn rays(record: &Record) -> Vec<u8> {
         let Some(scene) = path.scene else { continue };
         for (primitive, paint) in met(path) {
             let name = format!("ray {}, {}: {}", path.number, paint.name, words::primitive(primitive));
-            let (mode, points) = one(record.scenery.scene(scene), primitive);
+            let (mode, points) = one(record.scenery.scene(scene), primitive, &path.ray);
             file.add(&name, mode, &points, paint);
-            instances.insert((scene, primitive.hit.instance), primitive.mesh.clone());
+            instances.insert((scene, primitive.hit.instance), (primitive.mesh.clone(), path.ray));
         }
         if path.number <= MAX_SEARCHES {
-            instances.extend(record.scenery.bystanders(path).into_iter().map(|it| ((scene, it.instance), it.mesh)));
+            instances.extend(
+                record.scenery.bystanders(path).into_iter().map(|it| ((scene, it.instance), (it.mesh, path.ray))),
+            );
         }
     }
     let mut room = MAX_PRIMITIVES;
-    for ((scene, index), mesh) in instances {
+    // What moves is drawn where the last of its rays saw it.
+    for ((scene, index), (mesh, ray)) in instances {
         let instance = record.scenery.scene(scene).instance(index);
         let count = geometries(instance).iter().map(|it| it.triangles().len() + 8 * it.boxes().len()).sum();
         let Some(left) = room.checked_sub(count) else { continue };
         room = left;
         let name = format!("instance {index} of {mesh}");
-        let triangles = geometries(instance).iter().flat_map(|it| it.triangles().as_flattened()).copied();
-        file.add(&name, Mode::Triangles, &placed(instance, triangles), INSTANCE);
+        let triangles = geometries(instance)
+            .iter()
+            .flat_map(|it| (0..).map_while(|index| it.triangle_at(index, ray.moment())))
+            .flatten();
+        file.add(&name, Mode::Triangles, &placed(instance, &ray, triangles), INSTANCE);
         let boxes = geometries(instance).iter().flat_map(Geometry::boxes).flat_map(edges);
-        file.add(&name, Mode::Lines, &placed(instance, boxes), Paint { lit: false, ..INSTANCE });
+        file.add(&name, Mode::Lines, &placed(instance, &ray, boxes), Paint { lit: false, ..INSTANCE });
     }
     file.finish()
 }
@@ -83,12 +89,14 @@ fn geometries(instance: &Instance) -> &[Geometry] {
     instance.blas.as_ref().map_or(&[], |blas| blas.geometries())
 }
 
-fn one(scene: &Tlas, Primitive { hit, .. }: &Primitive) -> (Mode, Vec<Vec3>) {
+fn one(scene: &Tlas, Primitive { hit, .. }: &Primitive, ray: &Ray) -> (Mode, Vec<Vec3>) {
     let instance = scene.instance(hit.instance);
     let (geometry, index) = (&geometries(instance)[hit.geometry as usize], hit.primitive as usize);
     match hit.triangle {
-        true => (Mode::Triangles, placed(instance, geometry.triangles()[index])),
-        false => (Mode::Lines, placed(instance, edges(&geometry.boxes()[index]))),
+        true => {
+            (Mode::Triangles, placed(instance, ray, geometry.triangle_at(index, ray.moment()).into_iter().flatten()))
+        }
+        false => (Mode::Lines, placed(instance, ray, edges(&geometry.boxes()[index]))),
     }
 }
 
@@ -99,7 +107,8 @@ fn edges(corners: &[[f32; 3]; 2]) -> impl Iterator<Item = [f32; 3]> {
 }
 
 /// A node's matrix cannot shear, and an instance's can, so points are moved here.
-fn placed(instance: &Instance, points: impl IntoIterator<Item = [f32; 3]>) -> Vec<Vec3> {
-    let moved = |[x, y, z]: [f32; 3]| instance.transform.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
+fn placed(instance: &Instance, ray: &Ray, points: impl IntoIterator<Item = [f32; 3]>) -> Vec<Vec3> {
+    let transform = instance.transform_for(ray);
+    let moved = |[x, y, z]: [f32; 3]| transform.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
     points.into_iter().map(|point| moved(point).into()).collect()
 }

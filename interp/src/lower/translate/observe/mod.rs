@@ -4,7 +4,7 @@ mod built_ins;
 mod variables;
 
 use spirv::Op;
-use spvray_module::{Id, Instruction, Line, Result};
+use spvray_module::{Id, InlinedCall, Instruction, Line, Result};
 
 use super::Translator;
 use super::values::Val;
@@ -18,6 +18,8 @@ use crate::lower::probed::{branch_cases, sent_variable, starts_stretch};
 pub struct Observations {
     /// Whether debug information names the variables, so that `OpName` need not.
     declared: bool,
+    /// Whether the compiler has inlined any call.
+    has_inlined: bool,
     /// The functions being inlined, outermost first.
     functions: Vec<Position>,
 }
@@ -28,6 +30,8 @@ struct Position {
     /// The line of the block's last probe.
     line: Option<Line>,
     scope: Option<Id>,
+    /// The innermost inlined call that the block has last told of, or `None` if it has not.
+    call: Option<Option<u32>>,
 }
 
 impl<'a> Translator<'a> {
@@ -81,6 +85,9 @@ impl<'a> Translator<'a> {
         if let Some(scope) = it.opened_scope() {
             self.position().scope = Some(scope);
         }
+        if self.observations.has_inlined && (it.is_statement() || it.declaration().is_some()) {
+            self.follow_inlining(it);
+        }
         if let Some(declaration) = it.declaration() {
             self.declare(declaration);
         }
@@ -95,8 +102,20 @@ impl<'a> Translator<'a> {
         }
     }
 
+    fn follow_inlining(&mut self, it: Instruction) {
+        let calls = it.inlined_calls();
+        let innermost = Some(calls.last().map(|call| call.instruction));
+        if std::mem::replace(&mut self.position().call, innermost) != innermost {
+            self.position().line = None;
+            let mark = |InlinedCall { instruction, scope, function }| {
+                (Mark { instruction, line: self.module.line(instruction), scope: Some(scope) }, function.into())
+            };
+            self.probe(Probe::Inlined(calls.into_iter().map(mark).collect()), &[]);
+        }
+    }
+
     fn begin_block(&mut self, first: Instruction) {
-        self.position().line = None;
+        *self.position() = Position { scope: self.position().scope, ..Position::default() };
         let Some(&(id, _)) = self.scopes.last() else { return };
         let Some(function) = self.module.function(id).filter(|it| it.blocks[0].instructions.start == first.index)
         else {
@@ -104,6 +123,7 @@ impl<'a> Translator<'a> {
         };
         if self.scopes.len() == 1 {
             self.observations.declared = self.module.declares_variables();
+            self.observations.has_inlined = self.module.has_inlined_calls();
             self.show_constants();
             self.show_built_ins();
         }
@@ -123,6 +143,7 @@ impl<'a> Translator<'a> {
             Op::Store | Op::CopyMemory => Vec::from_iter(it.id(0).ok()),
             // `Modf` and `Frexp` write through their last operand.
             Op::ExtInst => Vec::from_iter(it.operands.last().map(|&id| Id(id))),
+            _ if format!("{:?}", it.op).starts_with("HitObject") && it.result == Id(0) => it.leading_ids(),
             _ => Vec::from_iter(sent_variable(it)),
         };
         written.into_iter().for_each(|pointer| self.show_contents(pointer));

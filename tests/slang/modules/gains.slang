@@ -1,0 +1,1 @@
+public float gain() { return 5; }
