@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The wheel, installed in a fresh environment outside the checkout: its lints, its types and its tests.
+set -euo pipefail
+
+scratch=$(mktemp --directory)
+trap 'rm -rf "$scratch"' EXIT
+python3 -m venv "$scratch/env"
+bin=$scratch/env/bin
+"$bin/pip" install --quiet maturin mypy==2.5.0 pytest ruff==0.17.8
+# The engine is optimised in this profile too, and has been built already.
+"$bin/maturin" build --quiet --manifest-path python/Cargo.toml --profile dev --strip --out "$scratch"
+"$bin/pip" install --quiet "$(echo "$scratch"/spvray-*-abi3-*.whl)[cluster]"
+
+project=$PWD
+settings=$project/python/pyproject.toml
+"$bin/ruff" format --no-cache --check python
+"$bin/ruff" check --no-cache python
+cd "$scratch"
+"$bin/mypy" --config-file "$settings" --package spvray
+"$bin/mypy" --config-file "$settings" "$project/python/benches"
+"$bin/stubtest" --mypy-config-file "$settings" spvray._native
+if [[ -d $TOOLS/renderers ]]; then
+    export SPVRAY_MORE_JOBS=$TOOLS/renderers
+fi
+PYTHONDONTWRITEBYTECODE=1 "$bin/pytest" --quiet -p no:cacheprovider "$project/python/tests"

@@ -1,0 +1,16 @@
+"""The `spvray` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would not run until the command had ended.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(["spvray", *sys.argv[1:]], None)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
