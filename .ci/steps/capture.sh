@@ -1,17 +1,25 @@
 #!/usr/bin/env bash
-# The capture layer: on the gallery, on a client of slangpy, and with the validation layer.
+# The capture layer: on the gallery, on a client of slangpy, in the tutorial, and with the validation layer.
 set -euo pipefail
+shopt -s extglob
 
-.ci/round-trip scenes/gallery/*/*.toml
+# Lavapipe lacks the extensions of `pinwheels`.
+.ci/round-trip scenes/gallery/!(pinwheels)/*.toml
 
 python=$TOOLS/slangpy
 python3 -m venv "$python"
-"$python/bin/pip" install --quiet slangpy==0.43.1 numpy ruff mypy
-"$python/bin/ruff" check --no-cache tests/capture/slangpy
-"$python/bin/ruff" format --no-cache --check --line-length 120 tests/capture/slangpy
-"$python/bin/mypy" --strict --cache-dir "$python/cache" tests/capture/slangpy
+"$python/bin/pip" install --quiet slangpy==0.43.1 numpy ruff==0.17.8 mypy==2.5.0
+sources=(tests/capture/slangpy examples/tutorial .ci/tutorial.py)
+"$python/bin/ruff" check --no-cache "${sources[@]}"
+"$python/bin/ruff" format --no-cache --check --line-length 120 "${sources[@]}"
+"$python/bin/mypy" --strict --cache-dir "$python/cache" "${sources[@]}"
 "$SPVRAY" check --json --out "$TOOLS/slangpy-captures" -- "$python/bin/python" tests/capture/slangpy/trace.py |
     jq --exit-status '.passed and ([.captures[].comparison.elements] | length == 2 and min >= 4096)'
+
+scratch=$(mktemp --directory)
+trap 'rm -rf "$scratch"' EXIT
+cp examples/tutorial/* "$scratch"
+PATH=$(dirname "$SPVRAY"):$python/bin:$PATH env --chdir "$scratch" python "$PWD/.ci/tutorial.py" "$PWD/docs/tutorial.md"
 
 # The validation layer goes below the capture layer here, and so sees every call that the capture adds.
 validation=$TOOLS/validation

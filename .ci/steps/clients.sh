@@ -2,10 +2,6 @@
 # The JavaScript, and the programs that read what spvray writes: a browser, a debugger, and report tools.
 set -euo pipefail
 
-if ! command -v chromium || ! command -v lcov; then
-    apt-get update --quiet --quiet
-    apt-get install --yes --quiet --quiet chromium lcov
-fi
 npm ci --ignore-scripts
 npm run lint
 CHROMIUM=$(command -v chromium) npm test

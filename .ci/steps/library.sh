@@ -2,8 +2,10 @@
 # The examples, the API's documentation, the build with no C++, and the library without the command.
 set -euo pipefail
 
-cargo run --example small_tests
-cargo run --example render -- "$TOOLS/ball.png"
+cargo build --locked --workspace --examples
+examples=$(dirname "$SPVRAY")/examples
+"$examples/small_tests"
+"$examples/render" "$TOOLS/ball.png"
 RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --lib --package spvray --package spvray-library
 cargo clippy --locked --no-default-features -- --deny warnings
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# So do the shared cases. Some of them race, and so have one thread.
+# The shared cases run the same when they are frozen. Some of them race, and so have one thread.
 set -euo pipefail
 
 .ci/same-frozen 1 "$SHARED"/cases/*/*.amber

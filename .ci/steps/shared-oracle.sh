@@ -15,9 +15,6 @@ for job in "$SHARED"/cases/beyond-lavapipe/*.amber; do
     jq --exit-status "$status == 1 and .verdicts.mismatch > 0" <<<"$report"
 done
 
-PATH=$(dirname "$SPVRAY"):$PATH VK_LAYER_PATH=$TOOLS/validation/share/vulkan/explicit_layer.d \
-    "$SHARED/reports/run" "$SHARED"/reports/{judge,device}
-
 # Lavapipe's picture of each renderer passes, and that of each of its mutants fails.
 scratch=$(mktemp --directory)
 trap 'rm -rf "$scratch"' EXIT
