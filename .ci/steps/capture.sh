@@ -8,7 +8,7 @@ shopt -s extglob
 
 python=$TOOLS/slangpy
 python3 -m venv "$python"
-"$python/bin/pip" install --quiet slangpy==0.43.1 numpy ruff==0.17.8 mypy==2.5.0
+"$python/bin/pip" install --quiet slangpy==0.43.1 numpy --requirement .ci/linters.txt
 sources=(tests/capture/slangpy examples/tutorial .ci/tutorial.py)
 "$python/bin/ruff" check --no-cache "${sources[@]}"
 "$python/bin/ruff" format --no-cache --check --line-length 120 "${sources[@]}"

@@ -6,7 +6,7 @@ scratch=$(mktemp --directory)
 trap 'rm -rf "$scratch"' EXIT
 python3 -m venv "$scratch/env"
 bin=$scratch/env/bin
-"$bin/pip" install --quiet maturin mypy==2.5.0 pytest ruff==0.17.8
+"$bin/pip" install --quiet maturin pytest --requirement .ci/linters.txt
 # The engine is optimised in this profile too, and has been built already.
 "$bin/maturin" build --quiet --manifest-path python/Cargo.toml --profile dev --strip --out "$scratch"
 "$bin/pip" install --quiet "$(echo "$scratch"/spvray-*-abi3-*.whl)[cluster]"
