@@ -10,8 +10,8 @@ use spvray_job::TableLimits;
 
 use super::devices::{DEVICES, Device, INSTANCES, Instance};
 use super::{
-    binds, command_buffers, descriptors, generated, names, passes, pipelines, queues, resources, scopes, state,
-    structures, work,
+    binds, buffers, command_buffers, descriptors, generated, images, micromaps, names, passes, pipelines, queues,
+    scopes, state, structures, work,
 };
 use crate::next::{Facts, Next, SetLoaderData, core_name};
 use crate::process::{self, lock};
@@ -86,9 +86,23 @@ fn stay_loaded() {
 }
 
 fn device_hook(name: &str) -> PFN_vkVoidFunction {
-    let all = [binds::find, command_buffers::find, descriptors::find, names::find, pipelines::find, queues::find];
-    let all = all.into_iter().chain([generated::find, passes::find, resources::find, scopes::find, state::find]);
-    let all = all.chain([structures::find, super::micromaps::find, work::find]);
+    let all = [
+        binds::find,
+        buffers::find,
+        command_buffers::find,
+        descriptors::find,
+        generated::find,
+        images::find,
+        micromaps::find,
+        names::find,
+        passes::find,
+        pipelines::find,
+        queues::find,
+        scopes::find,
+        state::find,
+        structures::find,
+        work::find,
+    ];
     all.into_iter().find_map(|find| find(core_name(name)))
 }
 

@@ -22,17 +22,18 @@ macro_rules! hooks {
 }
 
 mod binds;
+mod buffers;
 mod command_buffers;
 mod descriptors;
 mod devices;
 mod generated;
+mod images;
 mod loader;
 mod micromaps;
 mod names;
 mod passes;
 mod pipelines;
 mod queues;
-mod resources;
 mod scopes;
 mod state;
 mod structures;
