@@ -49,7 +49,7 @@ enum Target {
     Jobs,
     /// OBJ, MTL, glTF and GLB
     Meshes,
-    /// KTX, KTX2, DDS, EXR, BMP, TGA, PNG and JPEG
+    /// KTX, KTX2, DDS, EXR, Radiance HDR, BMP, TGA, PNG and JPEG
     Pictures,
 }
 

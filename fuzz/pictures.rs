@@ -8,7 +8,7 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use exr::prelude::{AnyChannel, AnyChannels, Encoding, FlatSamples, Image, MetaData, WritableImage, f16};
-use image::{ImageFormat, Rgb, RgbImage};
+use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
 use spvray_job::Job;
 
 use self::containers::{dds, four_cc, ktx, ktx2, le};
@@ -41,6 +41,7 @@ pub fn write(folder: &Path) -> Result<Vec<PathBuf>> {
         ("runs.tga", plain(ImageFormat::Tga)?),
         ("filtered.png", plain(ImageFormat::Png)?),
         ("lossy.jpg", plain(ImageFormat::Jpeg)?),
+        ("radiance.hdr", plain(ImageFormat::Hdr)?),
     ];
     let mut written = Vec::new();
     for (name, file) in files {
@@ -63,7 +64,11 @@ pub fn is_large(file: &Path, bytes: usize) -> bool {
 
 fn plain(format: ImageFormat) -> Result<Vec<u8>> {
     let mut file = Cursor::new(Vec::new());
-    RgbImage::from_fn(3, 2, |x, y| Rgb([80 * x as u8, 200 * y as u8, 9])).write_to(&mut file, format)?;
+    let picture = RgbImage::from_fn(3, 2, |x, y| Rgb([80 * x as u8, 200 * y as u8, 9]));
+    match format {
+        ImageFormat::Hdr => DynamicImage::from(picture).into_rgb32f().write_to(&mut file, format)?,
+        _ => picture.write_to(&mut file, format)?,
+    }
     Ok(file.into_inner())
 }
 
