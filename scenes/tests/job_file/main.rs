@@ -9,6 +9,7 @@ mod manual;
 mod meshes;
 mod models;
 mod pictures;
+mod raw_manual;
 mod refusals;
 mod textures;
 mod values;
