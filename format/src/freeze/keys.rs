@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use spvray_job::{Handle, Job, Pipeline, Resource, Sampler, Shader, Stages, Structure};
+use spvray_job::{Handle, Job, Pipeline, Resource, Sampler, Shader, Stages, Structure, numbered};
 
 use super::item::Table;
 use crate::check_name;
@@ -98,7 +98,6 @@ struct Names(HashSet<String>);
 
 impl Names {
     fn distinct(&mut self, name: &str) -> String {
-        let mut candidates = [name.to_string()].into_iter().chain((2..).map(|number| format!("{name} {number}")));
-        candidates.find(|it| !it.is_empty() && self.0.insert(it.clone())).expect("numbers do not run out")
+        numbered(name, ' ').find(|it| !it.is_empty() && self.0.insert(it.clone())).expect("numbers do not run out")
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk::BufferUsageFlags as Usage;
-use spvray_job::{Inputs, InstanceArray, Job, Pointer, build_flags};
+use spvray_job::{Inputs, InstanceArray, Job, Pointer, build_flags, numbered};
 
 use super::draft::Draft;
 use super::micromaps;
@@ -161,7 +161,7 @@ fn look_for_faults(objects: &Objects, builds: &[Build]) {
     draft.fill_snapshots();
     let call = format!("{CALL} of `{}`", scene::name(&build.target));
     let heading = format!("{call}, which breaks a rule. The meshes of its instances, if it has any, are left empty.");
-    let names = ["faulty-build".to_string()].into_iter().chain((2..).map(|number| format!("faulty-build-{number}")));
+    let names = numbered("faulty-build", '-');
     process::report(&match Partial::of_job(&draft.job, &heading).and_then(|partial| partial.publish(names)) {
         Ok(folder) => Event::FaultyBuild { folder, call },
         Err(cause) => Event::Refused { call, cause },

@@ -39,8 +39,7 @@ impl Draft {
         // With every byte percent-encoded, it still fits in a file's name.
         let wanted: String =
             wanted.char_indices().take_while(|&(at, c)| at + c.len_utf8() <= 72).map(|(_, c)| c).collect();
-        let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
-        names.find(|name| self.names.insert(name.to_lowercase())).expect("numbers do not run out")
+        job::numbered(&wanted, '_').find(|name| self.names.insert(name.to_lowercase())).expect("numbers do not run out")
     }
 
     /// Zeros, which take no memory until they are written.

@@ -54,8 +54,7 @@ impl Draft {
         let given = stage.name.clone().or(stage.code.name().filter(|_| !is_shared));
         let wanted =
             given.or(of_entry).or_else(|| source_name(&module)).unwrap_or(word_for(&STAGES, stage.model).into());
-        let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
-        let name = names.find(|name| taken.insert(name.clone())).expect("numbers do not run out");
+        let name = job::numbered(&wanted, '_').find(|name| taken.insert(name.clone())).expect("numbers do not run out");
         Ok(self.job.shaders.add(Shader { name, module, entry, specialization: stage.specialization.clone() }))
     }
 }

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use spirv::{ExecutionMode, StorageClass};
-use spvray_job::Shader;
+use spvray_job::{Shader, numbered};
 
 use self::guess::Guesser;
 use self::pointees::Pointees;
@@ -122,7 +122,7 @@ impl Names {
     fn claim(&mut self, wish: &str) -> String {
         let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let stem: String = wish.chars().map(legal).take(80).collect();
-        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        let mut names = numbered(&stem, '_');
         names.find(|name| !name.is_empty() && self.0.insert(name.to_lowercase())).expect("the numbers do not end")
     }
 }

@@ -114,9 +114,7 @@ pub fn next_interrupt() -> Cancellation {
 /// Removes what is not a whole capture. With `keep_jobs`, a dispatch that lacks only the device's results is kept.
 pub fn tidy(out: &Path, story: &mut Story, keep_jobs: bool) {
     for capture in std::mem::take(&mut story.running).into_iter().filter(|_| keep_jobs) {
-        let mut names =
-            ["unfinished".to_string()].into_iter().chain((2..).map(|number| format!("unfinished-{number}")));
-        let folder = names.find(|name| !out.join(name).exists()).unwrap_or_default();
+        let folder = spvray_job::numbered("unfinished", '-').find(|name| !out.join(name).exists()).unwrap_or_default();
         if fs::rename(out.join(&capture.folder), out.join(&folder)).is_ok() {
             _ = fs::remove_dir_all(out.join(&folder).join(spvray_layer::protocol::DEVICE_FOLDER));
             story.captures.push(Capture { folder, ..capture });
