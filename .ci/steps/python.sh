@@ -6,7 +6,7 @@ scratch=$(mktemp --directory)
 trap 'rm -rf "$scratch"' EXIT
 python3 -m venv "$scratch/env"
 bin=$scratch/env/bin
-"$bin/pip" install --quiet maturin pytest --requirement .ci/linters.txt
+"$bin/pip" install --quiet maturin pytest pytest-timeout --requirement .ci/linters.txt
 # The engine is optimised in this profile too, and has been built already.
 "$bin/maturin" build --quiet --manifest-path python/Cargo.toml --profile dev --strip --out "$scratch"
 "$bin/pip" install --quiet "$(echo "$scratch"/spvray-*-abi3-*.whl)[cluster]"
@@ -22,4 +22,5 @@ cd "$scratch"
 if [[ -d $TOOLS/renderers ]]; then
     export SPVRAY_MORE_JOBS=$TOOLS/renderers
 fi
-PYTHONDONTWRITEBYTECODE=1 "$bin/pytest" --quiet -p no:cacheprovider "$project/python/tests"
+# One test runs an endless shader, and must not hold CI if it cannot stop it.
+PYTHONDONTWRITEBYTECODE=1 "$bin/pytest" --quiet -p no:cacheprovider --timeout 900 --timeout-method thread "$project/python/tests"
