@@ -1,6 +1,11 @@
-"""A cluster gives the bits of `spvray run`. `SPVRAY_MORE_JOBS` names a folder with more jobs to try."""
+"""A cluster gives the bits of `spvray run`.
+
+`SPVRAY_MORE_JOBS` names a folder with more jobs to try. The jobs take the kinds of cluster in turn; with
+`SPVRAY_EVERY_CLUSTER` set, each job runs on every kind.
+"""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -18,6 +23,10 @@ from distributed import Client
 CLUSTER = [sys.executable, "-m", "spvray.cluster"]
 MORE = os.environ.get("SPVRAY_MORE_JOBS")
 JOBS = [*sorted(PROJECT.glob("scenes/gallery/*/*.toml")), *(sorted(Path(MORE).glob("*/job.toml")) if MORE else [])]
+KINDS = [3, 2, 1, "running"]
+PAIRS = list(
+    itertools.product(JOBS, KINDS) if os.environ.get("SPVRAY_EVERY_CLUSTER") else zip(JOBS, itertools.cycle(KINDS))
+)
 CORNELL = PROJECT / "scenes/gallery/cornell/cornell.toml"
 
 
@@ -93,8 +102,7 @@ def wait_for_shards(out):
     wait_until(lambda: len(list(out.glob(".spvray-progress-*/*.shard"))) >= 2)
 
 
-@pytest.mark.parametrize("workers", [1, 2, 3, "running"])
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.parent.name)
+@pytest.mark.parametrize(("job", "workers"), PAIRS, ids=[f"{job.parent.name}-{kind}" for job, kind in PAIRS])
 def test_a_job_gives_the_same_bits(job, workers, alone, scheduler, tmp_path):
     where = scheduler if workers == "running" else f"--workers={workers}"
     assert results(launch(*CLUSTER, "run", job, where, "--json", "--out", tmp_path), tmp_path) == alone(job)
